@@ -1,0 +1,6 @@
+//! Graphban's pure rules. Nothing here does I/O, reads a clock or knows another Graphban crate.
+
+pub mod areas;
+pub mod markdown;
+pub mod titles;
+pub mod waiting;
