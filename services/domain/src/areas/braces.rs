@@ -25,7 +25,7 @@ impl<'a> Braces<'a> {
 
     /// How many texts [`Self::expand`] would return, without building them.
     pub fn count(&self) -> usize {
-        let count_part = |part: &Part| match part {
+        let count_part = |part: &Part<'a>| match part {
             Part::Text(_) => 1,
             Part::Group(alternatives) => alternatives.iter().map(Self::count).fold(0, usize::saturating_add),
         };

@@ -7,7 +7,7 @@ use super::outline::{Rank, outline};
 /// The description's "Acceptance" or "Acceptance criteria" section as written, else its checkboxes, one per line.
 ///
 /// The heading may have any level and case, or be a bold line or `Acceptance:` on a line of its own. An empty section
-/// counts as none. Lines in the result end in `\n`.
+/// counts as none. Line breaks come back as `\n`.
 pub fn acceptance(description: &str) -> Option<String> {
     let markdown = description.replace("\r\n", "\n").replace('\r', "\n");
     section(&markdown).map(str::to_owned).or_else(|| checkboxes(&markdown))
@@ -20,11 +20,12 @@ fn section(markdown: &str) -> Option<&str> {
             return None;
         }
         let body_until = |end| &markdown[heading.span.end..end];
-        let next = headings[position + 1..].iter().find(|next| {
-            // A stand-in that comes before any content, such as `Given:`, opens this section and not the next.
-            let opens_this = next.rank >= Rank::Bold && body_until(next.span.start).trim().is_empty();
-            next.rank <= heading.rank && !opens_this
-        });
+        let later = &headings[position + 1..];
+        // When a label such as `Given:` opens the section, labels are its parts and don't end it.
+        let opens_with_label =
+            later.first().is_some_and(|next| next.rank == Rank::Label && body_until(next.span.start).trim().is_empty());
+        let rank = if opens_with_label { heading.rank.min(Rank::Bold) } else { heading.rank };
+        let next = later.iter().find(|next| next.rank <= rank);
         let body = without_blank_edges(body_until(next.map_or(markdown.len(), |next| next.span.start)));
         (!body.is_empty()).then_some(body)
     })
