@@ -1,0 +1,28 @@
+//! What every operation takes, returns and needs. No I/O: the server and its clients share this crate.
+
+#[macro_use]
+mod words;
+
+pub mod accounts;
+pub mod activity;
+mod error;
+pub mod fleet;
+mod ids;
+pub mod limits;
+mod operation;
+mod page;
+pub mod work;
+
+pub use error::{ApiError, ErrorCode};
+pub use ids::{
+    AgentId, CommentId, InvalidItemId, InvitationId, ItemId, KeyId, LinkId, OrgId, PersonId, ProjectId, SessionId,
+};
+pub use operation::{Access, Audience, Effect, Method, Operation, Right, Role, Route, Toolset};
+pub use page::{Page, Paging};
+
+/// A moment on the database's clock.
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// The reply of an operation that has nothing to report.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+pub struct Done {}

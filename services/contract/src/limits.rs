@@ -1,0 +1,36 @@
+//! Past one of these, a call is refused at once. Text is counted in characters.
+
+pub const BODY_BYTES: usize = 4 * 1024 * 1024;
+pub const JSON_DEPTH: usize = 32;
+/// What a tool's result stays under, so that it fits an agent's context.
+pub const REPLY_BYTES: usize = 25_000;
+pub const BRIEF_BYTES: usize = 12_000;
+
+pub const TITLE: usize = 500;
+pub const LABEL: usize = 200;
+pub const TAG: usize = 64;
+pub const DESCRIPTION: usize = 100_000;
+pub const COMMENT: usize = 65_536;
+pub const INVARIANTS: usize = 20_000;
+/// The detail of a receipt, and the reason for a link.
+pub const NOTE: usize = 5_000;
+pub const PATH: usize = 1_024;
+pub const URL: usize = 2_048;
+pub const PASSWORD_MIN: usize = 8;
+pub const PASSWORD: usize = 1_024;
+
+pub const TAGS: usize = 50;
+pub const TOUCHPOINTS: usize = 500;
+pub const PLAN_ITEMS: usize = 200;
+/// Ids in one `depends_on` or `skip`.
+pub const ID_LIST: usize = 1_000;
+pub const RECEIPTS_PER_CALL: usize = 50;
+pub const RECEIPTS_PER_ITEM: usize = 500;
+pub const EPIC_LEVELS: usize = 5;
+pub const CLUSTER_ITEMS: usize = 20;
+pub const PAGE_ROWS: u32 = 200;
+
+pub const EFFORT: i32 = 1_000;
+pub const LEASE_SECONDS: i32 = 86_400;
+pub const DEFAULT_LEASE_SECONDS: i32 = 3_600;
+pub const WAIT_SECONDS: u32 = 25;

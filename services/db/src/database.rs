@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use sea_orm::{DatabaseConnection, DbErr};
+use sqlx::{
+    ConnectOptions, Connection, PgPool,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+
+use crate::{Tx, failure::db_error};
+
+/// The connection pool. The only way to query through it is a [`Tx`], which row-level security binds.
+#[derive(Clone)]
+pub struct Database {
+    pool: PgPool,
+}
+
+impl Database {
+    pub async fn connect(url: &str, max_connections: u32) -> Result<Self, DbErr> {
+        let options: PgConnectOptions = url.parse().map_err(db_error)?;
+        let options = options.statement_cache_capacity(256).disable_statement_logging();
+        // The pool would retry a refused connection until its time-out, and then hide the cause.
+        options.connect().await.map_err(db_error)?.close().await.map_err(db_error)?;
+        let pool = PgPoolOptions::new()
+            .max_connections(max_connections)
+            .acquire_timeout(Duration::from_secs(10))
+            .test_before_acquire(false)
+            .connect_lazy_with(options);
+        Ok(Self { pool })
+    }
+
+    pub async fn migrate(&self) -> Result<(), DbErr> {
+        graphban_migrations::migrate(&DatabaseConnection::from(self.pool.clone())).await
+    }
+
+    /// Whether Postgres answers and has this release's schema.
+    pub async fn is_migrated(&self) -> Result<bool, DbErr> {
+        graphban_migrations::is_applied(&DatabaseConnection::from(self.pool.clone())).await
+    }
+
+    pub fn tx(&self) -> Tx {
+        Tx::new(self.pool.clone())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}

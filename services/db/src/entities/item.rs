@@ -1,0 +1,70 @@
+use graphban_contract::{
+    OrgId, ProjectId, Time,
+    work::{Evidence, Fidelity, Independence, Status},
+};
+use sea_orm::{FromJsonQueryResult, entity::prelude::*};
+use serde::{Deserialize, Serialize};
+
+/// The columns that only SQL maintains, such as the rank, are left out.
+#[derive(Clone, Debug, PartialEq, Serialize, DeriveEntityModel)]
+#[sea_orm(table_name = "items")]
+pub struct Model {
+    pub org_id: OrgId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub project_id: ProjectId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub number: i32,
+    pub title: String,
+    pub status: Status,
+    pub status_since: Time,
+    pub priority: i32,
+    pub effort: i32,
+    pub fidelity: Fidelity,
+    pub tags: Vec<String>,
+    pub touchpoints: Vec<String>,
+    pub areas: Vec<String>,
+    pub assignee: Option<String>,
+    pub blocker: Option<String>,
+    pub parent: Option<i32>,
+    pub ancestors: Vec<i32>,
+    pub branch: Option<String>,
+    pub pr: Option<String>,
+    pub github_url: Option<String>,
+    pub external_ref: Option<String>,
+    pub evidence: Receipts,
+    pub version: i32,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub holder_id: Option<Uuid>,
+    pub claimed_by: Option<String>,
+    pub lease_expires_at: Option<Time>,
+    pub lease_seconds: Option<i32>,
+    pub builders: Builders,
+    pub built_by: Option<String>,
+    pub reviewed_by: Option<String>,
+    pub independence: Option<Independence>,
+    pub bounces: i32,
+    pub bounce_reason: Option<String>,
+    pub reserved_for_id: Option<Uuid>,
+    pub reserved_for: Option<String>,
+    pub reserved_until: Option<Time>,
+    pub waiting: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromJsonQueryResult)]
+pub struct Receipts(pub Vec<Evidence>);
+
+/// Everyone who ever held the item, the latest last.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromJsonQueryResult)]
+pub struct Builders(pub Vec<Builder>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Builder {
+    pub id: Uuid,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,159 @@
+use graphban_contract::{OrgId, PersonId};
+use sea_orm::{ConnectionTrait, DbBackend, DbErr, ExecResult, FromQueryResult, QueryResult, Statement, TryGetable};
+use sea_query_sqlx::SqlxValues;
+use sqlx::{AssertSqlSafe, PgConnection, PgPool, Postgres, Transaction};
+use tokio::sync::Mutex;
+
+use crate::failure::{Failure, db_error};
+
+/// Everything is `LOCAL`, so nothing depends on a connection's session state.
+///
+/// Statements are planned once and must stay fast as a table grows from empty, so the planner is held to plain index
+/// scans. Those also mark dead index entries, which keeps the head of the queue cheap between vacuums.
+const BEGIN: &str = "BEGIN; SET LOCAL ROLE graphban_app; SET LOCAL search_path = graphban, public, pg_temp; \
+    SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; \
+    SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '30s'";
+
+/// Whose rows a transaction sees.
+#[derive(Clone, Copy, Debug)]
+pub struct Tenant {
+    pub org: OrgId,
+    pub person: Option<PersonId>,
+}
+
+impl Tenant {
+    /// Only uuids are written into the text.
+    fn settings(self) -> String {
+        let person = self.person.map(|person| person.to_string()).unwrap_or_default();
+        format!("SET LOCAL graphban.org = '{}'; SET LOCAL graphban.person = '{person}'", self.org)
+    }
+}
+
+/// A transaction as the runtime role. It begins with its first statement and rolls back when dropped.
+///
+/// After [`commit`](Self::commit) it holds no connection, and a further statement begins another for the same tenant.
+pub struct Tx {
+    pool: PgPool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    open: Option<Transaction<'static, Postgres>>,
+    tenant: Option<Tenant>,
+}
+
+impl State {
+    async fn connection(&mut self, pool: &PgPool) -> Result<&mut PgConnection, DbErr> {
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => begin(pool, self.tenant).await.map_err(db_error)?,
+        };
+        Ok(self.open.insert(open))
+    }
+}
+
+async fn begin(pool: &PgPool, tenant: Option<Tenant>) -> sqlx::Result<Transaction<'static, Postgres>> {
+    // Connections aren't tested before use, so after a restart of Postgres each idle one fails here once.
+    let mut stale_left = pool.num_idle();
+    loop {
+        let begun = match tenant {
+            Some(tenant) => pool.begin_with(AssertSqlSafe(format!("{BEGIN}; {}", tenant.settings()))).await,
+            None => pool.begin_with(BEGIN).await,
+        };
+        match begun {
+            Err(sqlx::Error::PoolTimedOut) => return Err(sqlx::Error::PoolTimedOut),
+            Err(error) if stale_left > 0 && Failure::of_sqlx(&error) == Failure::Unreachable => stale_left -= 1,
+            begun => return begun,
+        }
+    }
+}
+
+impl Tx {
+    pub(crate) fn new(pool: PgPool) -> Self {
+        Self { pool, state: Mutex::default() }
+    }
+
+    /// From here on, statements see this tenant's rows.
+    pub async fn enter(&self, tenant: Tenant) -> Result<(), DbErr> {
+        let mut state = self.state.lock().await;
+        state.tenant = Some(tenant);
+        if let Some(open) = &mut state.open {
+            sqlx::raw_sql(AssertSqlSafe(tenant.settings())).execute(&mut **open).await.map_err(db_error)?;
+        }
+        Ok(())
+    }
+
+    /// Notes a tenant that a statement has already entered, which saves a round trip.
+    pub async fn entered(&self, tenant: Tenant) {
+        self.state.lock().await.tenant = Some(tenant);
+    }
+
+    pub async fn commit(&self) -> Result<(), DbErr> {
+        match self.state.lock().await.open.take() {
+            Some(open) => open.commit().await.map_err(db_error),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn roll_back(&self) {
+        self.state.lock().await.open = None;
+    }
+
+    /// Returns how many rows it changed.
+    pub async fn run(&self, statement: Statement) -> Result<u64, DbErr> {
+        Ok(self.execute_raw(statement).await?.rows_affected())
+    }
+
+    pub async fn rows<T: FromQueryResult>(&self, statement: Statement) -> Result<Vec<T>, DbErr> {
+        self.query_all_raw(statement).await?.iter().map(|row| T::from_query_result(row, "")).collect()
+    }
+
+    pub async fn row<T: FromQueryResult>(&self, statement: Statement) -> Result<Option<T>, DbErr> {
+        Ok(self.rows(statement).await?.pop())
+    }
+
+    /// The first column of each row.
+    pub async fn column<T: TryGetable>(&self, statement: Statement) -> Result<Vec<T>, DbErr> {
+        self.query_all_raw(statement).await?.iter().map(|row| row.try_get_by_index(0)).collect()
+    }
+
+    /// The first column of a statement that always returns one row.
+    pub async fn value<T: TryGetable>(&self, statement: Statement) -> Result<T, DbErr> {
+        self.column(statement).await?.pop().ok_or_else(|| DbErr::RecordNotFound("a statement returned no row".into()))
+    }
+}
+
+fn query(statement: Statement) -> sqlx::query::Query<'static, Postgres, SqlxValues> {
+    let values = statement.values.unwrap_or(sea_orm::Values(Vec::new()));
+    sqlx::query_with(AssertSqlSafe(statement.sql), SqlxValues(values))
+}
+
+/// sea-orm's own transaction spends a round trip on each setting, so entities run on this one instead.
+#[async_trait::async_trait]
+impl ConnectionTrait for Tx {
+    fn get_database_backend(&self) -> DbBackend {
+        DbBackend::Postgres
+    }
+
+    async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
+        let mut state = self.state.lock().await;
+        query(statement).execute(state.connection(&self.pool).await?).await.map(Into::into).map_err(db_error)
+    }
+
+    async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
+        let mut state = self.state.lock().await;
+        let connection = state.connection(&self.pool).await?;
+        sqlx::raw_sql(AssertSqlSafe(sql.to_owned())).execute(connection).await.map(Into::into).map_err(db_error)
+    }
+
+    async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
+        Ok(self.query_all_raw(statement).await?.into_iter().next())
+    }
+
+    async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
+        let mut state = self.state.lock().await;
+        let rows = query(statement).fetch_all(state.connection(&self.pool).await?).await.map_err(db_error)?;
+        Ok(rows.into_iter().map(Into::into).collect())
+    }
+}

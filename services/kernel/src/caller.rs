@@ -1,0 +1,94 @@
+use std::net::IpAddr;
+
+use graphban_contract::{
+    AgentId, KeyId, OrgId, PersonId, ProjectId, Role, SessionId,
+    accounts::{OrgRole, Scope},
+    activity::Origin,
+};
+use uuid::Uuid;
+
+/// What an adapter knows about a call, besides the operation and its arguments.
+#[derive(Clone)]
+pub struct Request {
+    pub credential: Credential,
+    pub origin: Origin,
+    pub address: Option<IpAddr>,
+}
+
+#[derive(Clone)]
+pub enum Credential {
+    Missing,
+    /// An API key or an access token.
+    Header(String),
+    /// A browser's token, with the slug of the org that the address names, if it names one.
+    Cookie {
+        token: String,
+        org: Option<String>,
+    },
+}
+
+/// Who is calling, as read from the database for this call.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub org: OrgId,
+    pub org_role: OrgRole,
+    pub person: PersonId,
+    pub handle: String,
+    pub proof: Proof,
+    pub agent: Option<Agent>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Proof {
+    Session(SessionId),
+    Key(Key),
+}
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub id: KeyId,
+    pub name: String,
+    /// The only project that it reaches.
+    pub project: Option<ProjectId>,
+    pub scopes: Vec<Scope>,
+    pub roles: Vec<Role>,
+}
+
+/// A registered agent.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub id: AgentId,
+    pub name: String,
+    pub branch: Option<String>,
+}
+
+impl Caller {
+    pub fn key(&self) -> Option<&Key> {
+        match &self.proof {
+            Proof::Key(key) => Some(key),
+            Proof::Session(_) => None,
+        }
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.key().is_none()
+    }
+
+    /// Who holds what this caller claims: the agent, else its key, else the person.
+    pub fn id(&self) -> Uuid {
+        self.agent.as_ref().map(|agent| agent.id.0).or(self.key().map(|key| key.id.0)).unwrap_or(self.person.0)
+    }
+
+    /// What others see. Never a credential.
+    pub fn name(&self) -> &str {
+        self.agent.as_ref().map(|agent| &agent.name).or(self.key().map(|key| &key.name)).unwrap_or(&self.handle)
+    }
+
+    pub fn scopes(&self) -> &[Scope] {
+        self.key().map_or(Scope::ALL, |key| &key.scopes)
+    }
+
+    pub fn roles(&self) -> &[Role] {
+        self.key().map_or(Role::ALL, |key| &key.roles)
+    }
+}

@@ -1,0 +1,147 @@
+//! What a handler is given. Its type says what the pipeline has already checked.
+
+use std::{ops::Deref, sync::Arc, time::Duration};
+
+use graphban_contract::{Access, ItemId, OrgId, ProjectId, Right, Time};
+use graphban_db::sql;
+
+use crate::{Caller, Error, Result, Unit, unit::Parking};
+
+/// A project within the caller's reach.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub org: OrgId,
+    pub id: ProjectId,
+    pub tag: String,
+    /// What the person's membership allows.
+    pub access: Right,
+}
+
+impl Project {
+    pub fn item_id(&self, number: i32) -> ItemId {
+        ItemId { tag: self.tag.clone(), number }
+    }
+
+    /// An item of another project is not found in this one.
+    pub fn number_of(&self, id: &ItemId) -> Result<i32> {
+        if id.tag == self.tag { Ok(id.number) } else { Err(Error::no_such_item(id)) }
+    }
+}
+
+/// A call with [`Access::Org`].
+pub struct OrgCall {
+    pub caller: Caller,
+    /// The project that the call named, else the default one, if there is one.
+    pub project: Option<Project>,
+    unit: Arc<Unit>,
+}
+
+/// A call with [`Access::Project`].
+pub struct Call {
+    pub caller: Caller,
+    scope: ProjectUnit,
+}
+
+/// Work in one project, whoever asked for it. Jobs get this alone.
+pub struct ProjectUnit {
+    pub project: Project,
+    pub(crate) unit: Arc<Unit>,
+}
+
+impl ProjectUnit {
+    /// Takes the project's one lock until the commit. Whatever reserves areas or changes what waits on what needs it.
+    /// Take it before any row lock, and as late as possible.
+    pub async fn lock_project(&self) -> Result<()> {
+        if self.state().holds_project_lock {
+            return Ok(());
+        }
+        // The clock is read after the wait, so that successive holders never see it run backwards.
+        let lock = sql!(
+            "SELECT clock_timestamp() FROM pg_advisory_xact_lock(hashtextextended($1::uuid::text, 0))",
+            self.project.id
+        );
+        self.set_now(self.tx.value(lock).await?);
+        self.state().holds_project_lock = true;
+        Ok(())
+    }
+
+    /// After the commit, wakes the project's parked claims on every pod.
+    pub fn wake_claims(&self) {
+        self.state().frees_work = true;
+    }
+
+    /// Holds this reply back, and runs the call again when there may be work or at `frees_at`, until the call has
+    /// taken `patience`. Meanwhile it holds no connection.
+    pub fn park(&self, patience: Duration, frees_at: Option<Time>) {
+        let look_again_in = frees_at.map(|at| (at - self.now()).to_std().unwrap_or_default());
+        self.state().parking = Some(Parking { patience, look_again_in });
+    }
+}
+
+impl Deref for OrgCall {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        &self.unit
+    }
+}
+
+impl Deref for Call {
+    type Target = ProjectUnit;
+
+    fn deref(&self) -> &ProjectUnit {
+        &self.scope
+    }
+}
+
+impl Deref for ProjectUnit {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        &self.unit
+    }
+}
+
+/// Everything that the pipeline established, before it is narrowed to what a handler asks for.
+#[derive(Clone)]
+pub struct Admitted {
+    pub(crate) unit: Arc<Unit>,
+    pub(crate) caller: Option<Caller>,
+    pub(crate) project: Option<Project>,
+}
+
+/// A handler's first argument.
+pub trait Context: Send + Sync + 'static {
+    fn suits(access: Access) -> bool;
+    fn narrow(admitted: Admitted) -> Option<Arc<Self>>;
+}
+
+impl Context for Unit {
+    fn suits(access: Access) -> bool {
+        access == Access::Public
+    }
+
+    fn narrow(admitted: Admitted) -> Option<Arc<Self>> {
+        Some(admitted.unit)
+    }
+}
+
+impl Context for OrgCall {
+    fn suits(access: Access) -> bool {
+        matches!(access, Access::Org(_))
+    }
+
+    fn narrow(Admitted { unit, caller, project }: Admitted) -> Option<Arc<Self>> {
+        Some(Arc::new(Self { caller: caller?, project, unit }))
+    }
+}
+
+impl Context for Call {
+    fn suits(access: Access) -> bool {
+        matches!(access, Access::Project(_))
+    }
+
+    fn narrow(Admitted { unit, caller, project }: Admitted) -> Option<Arc<Self>> {
+        Some(Arc::new(Self { caller: caller?, scope: ProjectUnit { project: project?, unit } }))
+    }
+}

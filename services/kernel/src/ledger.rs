@@ -1,0 +1,135 @@
+//! The ledger: one row per accepted call that changed something, written in that call's transaction.
+
+use graphban_contract::{
+    KeyId, OrgId, PersonId, ProjectId, Time,
+    activity::{Change, Changes, Origin},
+};
+use graphban_db::{Tx, sql};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Caller, Result, Unit};
+
+/// One changed field.
+pub fn change(field: &str, from: impl Into<Value>, to: impl Into<Value>) -> Changes {
+    Changes::from([(field.to_owned(), Change { from: from.into(), to: to.into() })])
+}
+
+/// The fields that differ between two values of one struct.
+pub fn diff<T: Serialize>(before: &T, after: &T) -> Result<Changes> {
+    let (Value::Object(mut before), Value::Object(after)) =
+        (serde_json::to_value(before)?, serde_json::to_value(after)?)
+    else {
+        return Err(anyhow::anyhow!("only structs can be compared").into());
+    };
+    let fields = after.into_iter().map(|(field, to)| (before.remove(&field).unwrap_or_default(), field, to));
+    Ok(fields.filter(|(from, _, to)| from != to).map(|(from, field, to)| (field, Change { from, to })).collect())
+}
+
+/// What a deletion blanks.
+pub enum Purge<'a> {
+    /// Everything in the org that the transaction is in.
+    Org,
+    Project(ProjectId),
+    Target(ProjectId, &'a str),
+    /// One text, wherever it stands in a target's changes.
+    Text {
+        project: ProjectId,
+        target: &'a str,
+        text: &'a str,
+    },
+}
+
+/// Blanks deleted text in the ledger and in stored replies. Who did what, and when, stays.
+pub async fn purge(unit: &Unit, what: Purge<'_>) -> Result<()> {
+    let (project, target, text) = match what {
+        Purge::Org => (None, None, None),
+        Purge::Project(project) => (Some(project), None, None),
+        Purge::Target(project, target) => (Some(project), Some(target), None),
+        Purge::Text { project, target, text } => (Some(project), Some(target), Some(text)),
+    };
+    unit.tx.run(sql!("SELECT purge($1, $2, $3)", project, target, text)).await?;
+    Ok(())
+}
+
+#[derive(Clone)]
+pub(crate) struct Actor {
+    org: OrgId,
+    person: PersonId,
+    principal: String,
+    key: Option<KeyId>,
+    agent: Option<String>,
+}
+
+impl Actor {
+    pub fn person(org: OrgId, person: PersonId, handle: &str) -> Self {
+        Self { org, person, principal: handle.to_owned(), key: None, agent: None }
+    }
+
+    pub fn of(caller: &Caller) -> Self {
+        Self {
+            key: caller.key().map(|key| key.id),
+            agent: (!caller.is_person()).then(|| caller.name().to_owned()),
+            ..Self::person(caller.org, caller.person, &caller.handle)
+        }
+    }
+}
+
+/// The row that a call is building.
+pub(crate) struct Draft {
+    action: &'static str,
+    units: i32,
+    pub actor: Option<Actor>,
+    pub project: Option<ProjectId>,
+    targets: Vec<(String, Changes)>,
+}
+
+impl Draft {
+    pub fn new(action: &'static str, metered: bool) -> Self {
+        Self { action, units: metered.into(), actor: None, project: None, targets: Vec::new() }
+    }
+
+    pub fn add(&mut self, target: String, changes: Changes) {
+        match self.targets.iter_mut().find(|(known, _)| *known == target) {
+            Some((_, earlier)) => earlier.extend(changes),
+            None => self.targets.push((target, changes)),
+        }
+    }
+
+    /// What was recorded since the last commit, if anything.
+    pub fn take(&mut self) -> Option<Self> {
+        (!self.targets.is_empty()).then(|| Self {
+            actor: self.actor.clone(),
+            targets: std::mem::take(&mut self.targets),
+            ..*self
+        })
+    }
+
+    pub async fn write(&self, tx: &Tx, actor: &Actor, origin: Origin, at: Time) -> Result<()> {
+        let targets: Vec<String> = self.targets.iter().map(|(target, _)| target.clone()).collect();
+        let changes = self.targets.iter().map(|(target, changes)| Ok((target.clone(), serde_json::to_value(changes)?)));
+        let insert = sql!(
+            "WITH entry AS (
+                 INSERT INTO ledger
+                     (org_id, project_id, at, action, targets, agent, key_id, person_id, principal, origin, units, changes)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+                 RETURNING id
+             )
+             INSERT INTO ledger_targets (org_id, target, entry) SELECT $1, unnest($5), id FROM entry",
+            actor.org,
+            self.project,
+            at,
+            self.action,
+            targets,
+            actor.agent.clone(),
+            actor.key,
+            actor.person,
+            &actor.principal,
+            origin,
+            self.units,
+            Value::Object(changes.collect::<Result<_>>()?),
+        );
+        tx.run(insert).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Idempotency: the first reply to a create is stored in the create's own transaction, and given to every repeat.
+
+use anyhow::Context;
+use graphban_contract::ProjectId;
+use graphban_db::{Tx, sql};
+use sea_orm::FromQueryResult;
+use serde_json::{Value, json};
+
+use crate::{Caller, Declared, Error, Result, secrets};
+
+pub(crate) struct Replay {
+    key_hash: Vec<u8>,
+    arguments_hash: Vec<u8>,
+    project: Option<ProjectId>,
+}
+
+#[derive(FromQueryResult)]
+struct Stored {
+    arguments_hash: Vec<u8>,
+    reply: Option<String>,
+}
+
+impl Replay {
+    /// `None` if the call carries no idempotency key.
+    pub fn of(operation: &Declared, caller: &Caller, project: Option<ProjectId>, arguments: &Value) -> Option<Self> {
+        let key = arguments["idempotency_key"].as_str().filter(|key| !key.is_empty())?;
+        let mut arguments = arguments.clone();
+        // The project counts in the key, however the call named it.
+        arguments.as_object_mut()?.retain(|name, _| name != "project_id" && name != "agent_id");
+        arguments.sort_all_objects();
+        Some(Self {
+            key_hash: secrets::hash(&json!([caller.id(), project, operation.name, key]).to_string()),
+            arguments_hash: secrets::hash(&arguments.to_string()),
+            project,
+        })
+    }
+
+    /// Returns the first reply if this is a repeat. A concurrent repeat waits here until the first call ends.
+    pub async fn begin(&self, tx: &Tx) -> Result<Option<Value>> {
+        let take_key = sql!(
+            "INSERT INTO replays (org_id, key_hash, arguments_hash, project_id, expires_at)
+             VALUES (current_org(), $1, $2, $3, now() + interval '7 days')
+             ON CONFLICT (org_id, key_hash) DO UPDATE
+             SET arguments_hash = excluded.arguments_hash, reply = NULL, expires_at = excluded.expires_at
+             WHERE replays.expires_at <= now()",
+            self.key_hash.clone(),
+            self.arguments_hash.clone(),
+            self.project,
+        );
+        if tx.run(take_key).await? == 1 {
+            return Ok(None);
+        }
+        let read = sql!("SELECT arguments_hash, reply FROM replays WHERE key_hash = $1", self.key_hash.clone());
+        let stored: Stored = tx.row(read).await?.context("the replay's row is locked")?;
+        if stored.arguments_hash != self.arguments_hash {
+            return Err(Error::conflict(
+                "this idempotency_key was used with other arguments",
+                "use a new key for each new thing, and the same key only for a retry",
+            ));
+        }
+        let reply = stored.reply.ok_or_else(|| {
+            Error::conflict(
+                "this call was already accepted, and something in its reply has since been deleted",
+                "look for what it made with search_items, or use a new idempotency_key",
+            )
+        })?;
+        Ok(Some(serde_json::from_str(&reply)?))
+    }
+
+    pub async fn store(&self, tx: &Tx, reply: &Value) -> Result<()> {
+        tx.run(sql!("UPDATE replays SET reply = $2 WHERE key_hash = $1", self.key_hash.clone(), reply.to_string()))
+            .await?;
+        Ok(())
+    }
+}

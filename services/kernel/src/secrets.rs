@@ -1,0 +1,50 @@
+//! The server's secret key, and the random secrets that callers hold.
+
+use std::str::FromStr;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hkdf::Hkdf;
+use rand::distr::{Alphanumeric, SampleString};
+use sha2::{Digest, Sha256};
+
+/// The key that every other key is derived from.
+#[derive(Clone)]
+pub struct SecretKey([u8; 32]);
+
+impl SecretKey {
+    pub fn generate() -> Self {
+        Self(rand::random())
+    }
+
+    pub fn to_base64(&self) -> String {
+        BASE64_STANDARD.encode(self.0)
+    }
+
+    /// A key that serves one purpose and says nothing about any other.
+    pub fn derive(&self, purpose: &str) -> [u8; 32] {
+        let mut key = [0; 32];
+        Hkdf::<Sha256>::new(None, &self.0).expand(purpose.as_bytes(), &mut key).expect("32 bytes is a valid length");
+        key
+    }
+}
+
+impl FromStr for SecretKey {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let key = BASE64_STANDARD.decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
+        key.map(Self).ok_or_else(|| anyhow::anyhow!("it must be 32 bytes in base64, as from `openssl rand -base64 32`"))
+    }
+}
+
+pub const API_KEY_PREFIX: &str = "gb_sk_";
+
+/// A secret to show once and store as its [`hash`].
+pub fn generate(prefix: &str) -> String {
+    format!("{prefix}{}", Alphanumeric.sample_string(&mut rand::rng(), 32))
+}
+
+/// A fast hash is enough for secrets that are random.
+pub fn hash(secret: &str) -> Vec<u8> {
+    Sha256::digest(secret).to_vec()
+}

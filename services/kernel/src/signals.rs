@@ -1,0 +1,166 @@
+//! Wake-ups. They are sent after the commit, at once within this pod and through Redis to the others.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
+};
+
+use futures_util::StreamExt;
+use graphban_contract::ProjectId;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
+use uuid::Uuid;
+
+use crate::RedisLink;
+
+const CHANNEL: &str = "graphban:signals";
+/// Announcements within this time travel as one message.
+const BATCHING: Duration = Duration::from_millis(25);
+const PING_EVERY: Duration = Duration::from_secs(10);
+/// Parked claims of one project that may look for work at once, so that a thousand of them can't take the pool.
+const TURNS: usize = 2;
+
+/// For each project that changed, whether work may have become claimable.
+type Changed = HashMap<ProjectId, bool>;
+
+#[derive(Serialize, Deserialize)]
+struct Message {
+    pod: Uuid,
+    changed: Changed,
+}
+
+pub(crate) struct Signals {
+    pod: Uuid,
+    watched: Mutex<HashMap<ProjectId, Weak<Channels>>>,
+    unpublished: Option<Mutex<Changed>>,
+    has_unpublished: Notify,
+}
+
+struct Channels {
+    changes: watch::Sender<()>,
+    work: watch::Sender<()>,
+    turns: Arc<Semaphore>,
+}
+
+/// A subscription to one project.
+pub struct Watch {
+    channels: Arc<Channels>,
+    receiver: watch::Receiver<()>,
+}
+
+impl Watch {
+    /// Returns once for any number of wake-ups since it last returned.
+    pub async fn changed(&mut self) {
+        // The sender can't be gone: `channels` holds it.
+        let _ = self.receiver.changed().await;
+    }
+
+    pub(crate) async fn turn(&mut self) -> Option<OwnedSemaphorePermit> {
+        let turn = Arc::clone(&self.channels.turns).acquire_owned().await.ok();
+        // The look that follows sees whatever happened during the wait.
+        self.receiver.mark_unchanged();
+        turn
+    }
+}
+
+impl Signals {
+    pub fn new(is_shared: bool) -> Self {
+        Self {
+            pod: Uuid::new_v4(),
+            watched: Mutex::default(),
+            unpublished: is_shared.then(Mutex::default),
+            has_unpublished: Notify::new(),
+        }
+    }
+
+    pub fn watch_changes(&self, project: ProjectId) -> Watch {
+        let channels = self.channels(project);
+        Watch { receiver: channels.changes.subscribe(), channels }
+    }
+
+    pub fn watch_work(&self, project: ProjectId) -> Watch {
+        let channels = self.channels(project);
+        let mut receiver = channels.work.subscribe();
+        receiver.mark_changed();
+        Watch { receiver, channels }
+    }
+
+    fn channels(&self, project: ProjectId) -> Arc<Channels> {
+        let mut watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
+        watched.get(&project).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let (changes, work) = (watch::Sender::new(()), watch::Sender::new(()));
+            let channels = Arc::new(Channels { changes, work, turns: Arc::new(Semaphore::new(TURNS)) });
+            watched.retain(|_, channels| channels.strong_count() > 0);
+            watched.insert(project, Arc::downgrade(&channels));
+            channels
+        })
+    }
+
+    pub fn announce(&self, project: ProjectId, frees_work: bool) {
+        self.wake(project, frees_work);
+        if let Some(unpublished) = &self.unpublished {
+            *unpublished.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default() |= frees_work;
+            self.has_unpublished.notify_one();
+        }
+    }
+
+    fn wake(&self, project: ProjectId, frees_work: bool) {
+        let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner).get(&project).and_then(Weak::upgrade);
+        if let Some(channels) = watched {
+            channels.changes.send_replace(());
+            if frees_work {
+                channels.work.send_replace(());
+            }
+        }
+    }
+
+    pub async fn publish(&self, redis: &RedisLink) {
+        let Some(unpublished) = &self.unpublished else { return };
+        loop {
+            self.has_unpublished.notified().await;
+            let changed = std::mem::take(&mut *unpublished.lock().unwrap_or_else(PoisonError::into_inner));
+            let message = serde_json::json!(Message { pod: self.pod, changed }).to_string();
+            if let Err(error) = redis.run::<()>(redis::pipe().publish(CHANNEL, message).ignore()).await {
+                tracing::debug!("wake-ups were not shared: {error:#}");
+            }
+            tokio::time::sleep(BATCHING).await;
+        }
+    }
+
+    pub async fn listen(&self, redis: &RedisLink) {
+        let mut has_warned = false;
+        loop {
+            let outcome = match redis.subscribe(CHANNEL).await {
+                Ok(subscription) => {
+                    has_warned = false;
+                    self.relay(subscription).await
+                }
+                Err(error) => Err(error),
+            };
+            if let Err(error) = outcome
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                tracing::warn!("Redis is out of reach, so pods hear of each other's changes late: {error:#}");
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn relay(&self, subscription: redis::aio::PubSub) -> anyhow::Result<()> {
+        let (mut sink, mut messages) = subscription.split();
+        loop {
+            match tokio::time::timeout(PING_EVERY, messages.next()).await {
+                Ok(Some(message)) => {
+                    let Message { pod, changed } = serde_json::from_slice(message.get_payload_bytes())?;
+                    for (project, frees_work) in changed.into_iter().filter(|_| pod != self.pod) {
+                        self.wake(project, frees_work);
+                    }
+                }
+                Ok(None) => anyhow::bail!("the connection closed"),
+                // A connection that died without a word looks just like a quiet one.
+                Err(_) => drop(tokio::time::timeout(PING_EVERY, sink.ping::<redis::Value>()).await??),
+            }
+        }
+    }
+}

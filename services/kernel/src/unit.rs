@@ -1,0 +1,138 @@
+use std::{
+    net::IpAddr,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Context;
+use graphban_contract::{
+    OrgId, PersonId, ProjectId, Time,
+    activity::{Changes, Origin},
+    limits,
+};
+use graphban_db::{Tenant, Tx, sql};
+
+use crate::{Kernel, Result, ledger};
+
+/// One attempt at a call or a job: its transaction, and what is to follow the commit.
+///
+/// A handler has no other way to the database, so it can't leave its tenant. Public operations get this alone.
+pub struct Unit {
+    pub tx: Tx,
+    pub kernel: Kernel,
+    pub origin: Origin,
+    pub address: Option<IpAddr>,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    now: Time,
+    pub entry: ledger::Draft,
+    pub holds_project_lock: bool,
+    pub frees_work: bool,
+    pub queued_jobs: bool,
+    pub parking: Option<Parking>,
+    /// Once a change is in, running the call again would make it twice.
+    pub has_committed_a_change: bool,
+}
+
+/// A handler's request to be run again when there may be work.
+#[derive(Clone, Copy)]
+pub(crate) struct Parking {
+    /// How long the whole call may take.
+    pub patience: Duration,
+    /// When something is due to free by itself.
+    pub look_again_in: Option<Duration>,
+}
+
+impl Kernel {
+    /// For a command run on the server's own machine, which needs no credential. It starts in no org.
+    pub fn command(&self, action: &'static str) -> Unit {
+        Unit::new(self, Origin::Cli, None, ledger::Draft::new(action, false))
+    }
+}
+
+impl Unit {
+    pub(crate) fn new(kernel: &Kernel, origin: Origin, address: Option<IpAddr>, entry: ledger::Draft) -> Self {
+        let state = State {
+            now: chrono::Utc::now(),
+            entry,
+            holds_project_lock: false,
+            frees_work: false,
+            queued_jobs: false,
+            parking: None,
+            has_committed_a_change: false,
+        };
+        Self { tx: kernel.database().tx(), kernel: kernel.clone(), origin, address, state: Mutex::new(state) }
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The database's clock, as read at authentication and again on taking the project's lock.
+    /// A public operation has it after [`act_as`](Self::act_as).
+    pub fn now(&self) -> Time {
+        self.state().now
+    }
+
+    pub(crate) fn set_now(&self, now: Time) {
+        self.state().now = now;
+    }
+
+    /// Enters an org as one of its people, once the handler itself has proved who is calling, as at sign-in.
+    pub async fn act_as(&self, org: OrgId, person: PersonId, handle: &str) -> Result<()> {
+        self.tx.enter(Tenant { org, person: Some(person) }).await?;
+        self.set_now(self.tx.value(sql!("SELECT now()")).await?);
+        self.state().entry.actor = Some(ledger::Actor::person(org, person, handle));
+        Ok(())
+    }
+
+    /// Adds to this call's one ledger row. A call that records nothing gets no row.
+    pub fn record(&self, target: impl ToString, changes: Changes) {
+        self.state().entry.add(target.to_string(), changes);
+    }
+
+    /// Files the ledger row under a project that the call didn't start in, such as one that it made.
+    pub fn record_in(&self, project: ProjectId) {
+        self.state().entry.project = Some(project);
+    }
+
+    /// Commits what was done so far with its ledger row, wakes whoever waits for it, and gives the connection back.
+    ///
+    /// The pipeline does this at the end. A handler calls it earlier only before slow work, which must hold neither
+    /// a connection nor a lock. Later statements begin a new transaction in the same org.
+    pub async fn commit(&self) -> Result<()> {
+        let (entry, project, now) = {
+            let mut state = self.state();
+            (state.entry.take(), state.entry.project, state.now)
+        };
+        if let Some(entry) = &entry {
+            let actor = entry.actor.as_ref().context("a change was recorded on nobody's behalf")?;
+            entry.write(&self.tx, actor, self.origin, now).await?;
+        }
+        self.tx.commit().await?;
+
+        let mut state = self.state();
+        state.holds_project_lock = false;
+        state.has_committed_a_change |= entry.is_some();
+        let frees_work = std::mem::take(&mut state.frees_work);
+        if let Some(project) = project.filter(|_| entry.is_some() || frees_work) {
+            self.kernel.signals().announce(project, frees_work);
+        }
+        if std::mem::take(&mut state.queued_jobs) {
+            self.kernel.jobs_queued().notify_one();
+        }
+        Ok(())
+    }
+
+    /// The most that the reply should take as JSON. Only MCP replies land in a model's context.
+    pub fn reply_bytes(&self) -> usize {
+        if self.origin == Origin::Mcp { limits::REPLY_BYTES - 1_000 } else { limits::BODY_BYTES }
+    }
+
+    /// An address in the web app. `path` starts with a slash.
+    pub fn link(&self, path: &str) -> String {
+        format!("{}{path}", self.kernel.settings().public_url)
+    }
+}
