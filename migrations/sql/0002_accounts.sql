@@ -1,11 +1,16 @@
+-- Every handle and org slug there has been. Neither is reused, so a name in an old ledger row or link means one thing.
+CREATE TABLE taken_names (
+    name text PRIMARY KEY CHECK (name ~ '^[a-z0-9][a-z0-9_-]*$')
+);
+
 CREATE TABLE orgs (
     id uuid PRIMARY KEY,
-    slug text NOT NULL UNIQUE CHECK (slug = lower(slug)),
+    slug text NOT NULL UNIQUE REFERENCES taken_names,
     name text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
--- A person may belong to several orgs, so this table and sessions have no org_id.
+-- A person may belong to several orgs, so this table has no org_id.
 CREATE TABLE people (
     id uuid PRIMARY KEY,
     email text NOT NULL,
@@ -18,23 +23,26 @@ CREATE TABLE people (
 CREATE UNIQUE INDEX people_email ON people (lower(email));
 CREATE UNIQUE INDEX people_handle ON people (lower(handle));
 
--- A token is good only while its session's row is here.
-CREATE TABLE sessions (
-    id uuid PRIMARY KEY,
-    person_id uuid NOT NULL REFERENCES people ON DELETE CASCADE,
-    refresh_hash bytea NOT NULL UNIQUE,
-    expires_at timestamptz NOT NULL
-);
-CREATE INDEX sessions_by_person ON sessions (person_id);
-
 CREATE TABLE org_members (
     org_id uuid NOT NULL REFERENCES orgs ON DELETE CASCADE,
     person_id uuid NOT NULL REFERENCES people ON DELETE CASCADE,
     role text NOT NULL CHECK (role IN ('member', 'admin', 'owner')),
-    joined_at timestamptz NOT NULL DEFAULT now(),
+    -- Not now(): signing up by invitation joins two orgs in one transaction, and their order counts.
+    joined_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (org_id, person_id)
 );
 CREATE INDEX org_members_by_person ON org_members (person_id);
+
+-- A token is good only while its session's row is here. A session ends with the membership that it began in.
+CREATE TABLE sessions (
+    id uuid PRIMARY KEY,
+    org_id uuid NOT NULL,
+    person_id uuid NOT NULL,
+    refresh_hash bytea NOT NULL UNIQUE,
+    expires_at timestamptz NOT NULL,
+    FOREIGN KEY (org_id, person_id) REFERENCES org_members ON DELETE CASCADE
+);
+CREATE INDEX sessions_by_person ON sessions (person_id);
 
 -- Outlives its project, so that a tag is never reused.
 CREATE TABLE project_tags (
@@ -96,12 +104,39 @@ CREATE TABLE api_keys (
     FOREIGN KEY (org_id, project_id) REFERENCES projects ON DELETE CASCADE
 );
 
+-- An invitation rests on its maker's authority, so it goes when they do.
+CREATE TABLE invitations (
+    org_id uuid NOT NULL,
+    id uuid NOT NULL,
+    invited_by uuid NOT NULL,
+    email text NOT NULL,
+    role text NOT NULL CHECK (role IN ('member', 'admin', 'owner')),
+    token_hash bytea NOT NULL UNIQUE,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (org_id, id),
+    FOREIGN KEY (org_id, invited_by) REFERENCES org_members ON DELETE CASCADE
+);
+CREATE UNIQUE INDEX invitations_by_email ON invitations (org_id, lower(email));
+
+CREATE TABLE invitation_projects (
+    org_id uuid NOT NULL,
+    invitation_id uuid NOT NULL,
+    project_id uuid NOT NULL,
+    access text NOT NULL CHECK (access IN ('read', 'write')),
+    PRIMARY KEY (org_id, invitation_id, project_id),
+    FOREIGN KEY (org_id, invitation_id) REFERENCES invitations ON DELETE CASCADE,
+    FOREIGN KEY (org_id, project_id) REFERENCES projects ON DELETE CASCADE
+);
+
+CALL protect_table('taken_names', 'false', 'SELECT');
 CALL protect_table('orgs', 'id = (SELECT current_org())');
 CALL protect_table('org_members');
 CALL protect_table('project_tags');
 CALL protect_table('projects');
 CALL protect_table('project_members');
 CALL protect_table('api_keys');
+CALL protect_table('invitations');
+CALL protect_table('invitation_projects');
 CALL protect_table('sessions', 'person_id = (SELECT current_person())');
 CALL protect_table('people', 'id = (SELECT current_person())');
 CREATE POLICY colleagues ON people FOR SELECT TO graphban_app USING (id IN (SELECT person_id FROM org_members));

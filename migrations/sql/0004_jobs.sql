@@ -34,7 +34,7 @@ DECLARE
     deleted integer;
     more boolean := false;
 BEGIN
-    FOREACH relation IN ARRAY ARRAY['replays', 'sessions'] LOOP
+    FOREACH relation IN ARRAY ARRAY['replays', 'sessions', 'invitations', 'password_resets', 'wrong_passwords'] LOOP
         EXECUTE format('DELETE FROM %1$I WHERE ctid = ANY (ARRAY('
             'SELECT ctid FROM %1$I WHERE expires_at < now() LIMIT $1 FOR UPDATE SKIP LOCKED))', relation) USING batch;
         GET DIAGNOSTICS deleted = ROW_COUNT;

@@ -24,6 +24,7 @@ const FILES: &[SqlFile] = sql_files![
     "0006_item_search",
     "0007_agents",
     "0008_authenticate",
+    "0009_sign_in",
 ];
 
 impl MigrationName for SqlFile {

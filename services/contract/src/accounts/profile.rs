@@ -10,6 +10,8 @@ pub struct Profile {
     pub name: String,
     pub email: String,
     pub handle: String,
+    /// Whether this person runs the server.
+    pub is_operator: bool,
     /// The org that this call acts in.
     pub org: OrgMembership,
     pub orgs: Vec<OrgMembership>,
