@@ -81,6 +81,11 @@ CREATE INDEX items_at_risk ON items (org_id, project_id)
     WHERE open AND (blocker IS NOT NULL OR status = 'blocked' OR bounces > 1 OR fidelity = 'high');
 CREATE UNIQUE INDEX items_by_external_ref ON items (external_ref, org_id, project_id) WHERE external_ref IS NOT NULL;
 
+-- What a claim considers: ready, and either unstarted or lapsed.
+CREATE FUNCTION free_items(project uuid, at timestamptz) RETURNS SETOF items LANGUAGE sql STABLE AS $$
+    SELECT * FROM items WHERE project_id = project AND queued AND ready AND coalesce(lease_expires_at <= at, true)
+$$;
+
 CREATE FUNCTION score(queue_key bigint) RETURNS float8 LANGUAGE sql STABLE
 RETURN round((1000 * extract(epoch FROM now()) - queue_key) / 43200000000, 3);
 

@@ -59,11 +59,11 @@ CALL run_as_definer('matching_items');
 CREATE TABLE item_keys (
     org_id uuid NOT NULL,
     project_id uuid NOT NULL,
-    -- Open items are wanted first, and closed ones soon outnumber them.
-    open boolean NOT NULL,
+    -- Being built, in review or closed. Closed items soon outnumber the ones that a lookup wants.
+    stage smallint NOT NULL,
     key text COLLATE "C" NOT NULL,
     number integer NOT NULL,
-    PRIMARY KEY (org_id, project_id, open, key, number)
+    PRIMARY KEY (org_id, project_id, stage, key, number)
 );
 
 CREATE FUNCTION delete_item_keys() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -74,17 +74,18 @@ END $$;
 CALL run_as_definer('delete_item_keys');
 CREATE TRIGGER delete_item_keys AFTER DELETE ON projects FOR EACH ROW EXECUTE FUNCTION delete_item_keys();
 
--- Up to `most` items that have one of the exact keys, or a key with one of the prefixes.
-CREATE FUNCTION keyed_items(project uuid, are_open boolean, exact text[], prefixes text[], most integer)
+-- Up to `most` items in those stages that have one of the exact keys, or a key with one of the prefixes.
+CREATE FUNCTION keyed_items(project uuid, stages smallint[], exact text[], prefixes text[], most integer)
 RETURNS SETOF integer LANGUAGE sql STABLE AS $$
     SELECT DISTINCT number FROM (
         SELECT hit.number FROM unnest(exact) wanted, LATERAL (
-            SELECT number FROM item_keys WHERE project_id = project AND open = are_open AND key = wanted OFFSET 0
+            SELECT number FROM item_keys WHERE project_id = project AND stage = ANY (stages) AND key = wanted OFFSET 0
         ) hit
         UNION ALL
         SELECT hit.number FROM unnest(prefixes) wanted, LATERAL (
             SELECT number FROM item_keys
-            WHERE project_id = project AND open = are_open AND key >= wanted AND key < wanted || U&'\+10FFFF' OFFSET 0
+            WHERE project_id = project AND stage = ANY (stages) AND key >= wanted AND key < wanted || U&'\+10FFFF'
+            OFFSET 0
         ) hit
         LIMIT most
     ) hits

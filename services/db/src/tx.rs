@@ -1,6 +1,7 @@
 use graphban_contract::{OrgId, PersonId};
 use sea_orm::{ConnectionTrait, DbBackend, DbErr, ExecResult, FromQueryResult, QueryResult, Statement, TryGetable};
 use sea_query_sqlx::SqlxValues;
+use serde::de::DeserializeOwned;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool, Postgres, Transaction};
 use tokio::sync::Mutex;
 
@@ -116,6 +117,12 @@ impl Tx {
     /// The first column of each row.
     pub async fn column<T: TryGetable>(&self, statement: Statement) -> Result<Vec<T>, DbErr> {
         self.query_all_raw(statement).await?.iter().map(|row| row.try_get_by_index(0)).collect()
+    }
+
+    /// The first column of each row, which is JSON as text. For rows that nest other rows.
+    pub async fn json<T: DeserializeOwned>(&self, statement: Statement) -> Result<Vec<T>, DbErr> {
+        let texts: Vec<String> = self.column(statement).await?;
+        texts.iter().map(|text| serde_json::from_str(text).map_err(|error| DbErr::Json(error.to_string()))).collect()
     }
 
     /// The first column of a statement that always returns one row.

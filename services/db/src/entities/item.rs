@@ -54,6 +54,30 @@ pub struct Model {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromJsonQueryResult)]
 pub struct Receipts(pub Vec<Evidence>);
 
+impl Model {
+    pub fn is_ready(&self) -> bool {
+        !self.waiting && self.blocker.is_none() && self.status != Status::Blocked
+    }
+
+    /// Who holds a lease that has not lapsed.
+    pub fn live_holder(&self, now: Time) -> Option<Uuid> {
+        self.holder_id.filter(|_| self.lease_expires_at.is_some_and(|expiry| expiry > now))
+    }
+
+    /// Whom a bounce still pins it to.
+    pub fn live_pin(&self, now: Time) -> Option<Uuid> {
+        self.reserved_for_id.filter(|_| self.reserved_until.is_some_and(|expiry| expiry > now))
+    }
+
+    pub fn is_predicted(&self) -> bool {
+        self.touchpoints.is_empty()
+    }
+
+    pub fn last_builder(&self) -> Option<&Builder> {
+        self.builders.0.last()
+    }
+}
+
 /// Everyone who ever held the item, the latest last.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, FromJsonQueryResult)]
 pub struct Builders(pub Vec<Builder>);

@@ -13,5 +13,5 @@ mod touchpoints;
 
 pub use area::{conflict, relate};
 pub use index::{AreaIndex, clusters};
-pub use neighbours::{MAX_KEY_BYTES, Probe, index_keys, probe};
+pub use neighbours::{MAX_KEY_BYTES, Probe, conflict_probe, index_keys, probe};
 pub use touchpoints::{AreaError, MAX_ALTERNATIVES, MAX_AREAS, MAX_PATH_CHARS, normalise};

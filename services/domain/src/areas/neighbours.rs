@@ -45,6 +45,16 @@ pub fn index_keys(areas: &[String]) -> Vec<String> {
 ///
 /// It may select others too, so confirm each with [`relate`](super::relate).
 pub fn probe(areas: &[String]) -> Probe {
+    probe_with(areas, true)
+}
+
+/// Like [`probe`], for conflicts alone: a file's many siblings are left out. Confirm each with
+/// [`conflict`](super::conflict).
+pub fn conflict_probe(areas: &[String]) -> Probe {
+    probe_with(areas, false)
+}
+
+fn probe_with(areas: &[String], siblings: bool) -> Probe {
     let mut exact = BTreeSet::new();
     let mut prefixes = BTreeSet::new();
     for Place { directory, reach } in places(areas) {
@@ -56,7 +66,7 @@ pub fn probe(areas: &[String]) -> Probe {
         }
         // Beside: everything in the same directory, but at the root only what could conflict.
         match reach {
-            Reach::Name(name) if directory.is_empty() => {
+            Reach::Name(name) if directory.is_empty() || !siblings => {
                 exact.extend([name, SHALLOW_GLOB, DEEP_GLOB].map(|name| key(directory, name)));
             }
             _ => prefixes.extend([key(directory, "")]),

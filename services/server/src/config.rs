@@ -1,0 +1,106 @@
+//! Every setting is a flag and an environment variable. A bad one stops the start with a message that names it.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    path::PathBuf,
+};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use graphban_contract::accounts::Signup;
+use graphban_kernel::{Settings, secrets::SecretKey};
+use url::Url;
+
+use crate::secret_file;
+
+#[derive(Args)]
+pub struct Config {
+    /// The address to listen on.
+    #[arg(long, global = true, env = "GRAPHBAN_LISTEN", value_name = "GRAPHBAN_LISTEN")]
+    #[arg(default_value = "127.0.0.1:8080", value_parser = socket_address)]
+    pub listen: SocketAddr,
+
+    /// Where people and agents reach the server. Default: the listen address.
+    #[arg(long, global = true, env = "GRAPHBAN_PUBLIC_URL", value_name = "GRAPHBAN_PUBLIC_URL", value_parser = origin)]
+    public_url: Option<String>,
+
+    /// Who may sign up: open, invite or closed.
+    #[arg(long, global = true, env = "GRAPHBAN_SIGNUP", value_name = "GRAPHBAN_SIGNUP")]
+    #[arg(default_value = "invite", value_parser = signup)]
+    signup: Signup,
+
+    /// An existing Postgres with pgvector. Default: a private one in the data directory.
+    #[arg(long, global = true, env = "DATABASE_URL", hide_env_values = true)]
+    pub database_url: Option<String>,
+
+    /// The most connections that this process opens to Postgres.
+    #[arg(long, global = true, env = "GRAPHBAN_DATABASE_CONNECTIONS", value_name = "GRAPHBAN_DATABASE_CONNECTIONS")]
+    #[arg(default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..))]
+    pub database_connections: u32,
+
+    /// An existing Redis. Default: a private one, or none if DATABASE_URL is set.
+    #[arg(long, global = true, env = "REDIS_URL", hide_env_values = true)]
+    pub redis_url: Option<String>,
+
+    /// Where the private Postgres and Redis and the generated secret key are kept.
+    #[arg(long, global = true, env = "GRAPHBAN_DATA_DIR", value_name = "GRAPHBAN_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+
+    /// 32 bytes in base64, the same on every pod. Default: generated, and kept in the data directory.
+    #[arg(long, global = true, env = "GRAPHBAN_SECRET_KEY", hide_env_values = true)]
+    secret_key: Option<String>,
+
+    /// The key before a rotation. What it signed is still accepted.
+    #[arg(long, global = true, env = "GRAPHBAN_SECRET_KEY_PREVIOUS", hide_env_values = true)]
+    secret_key_previous: Option<String>,
+}
+
+fn socket_address(text: &str) -> anyhow::Result<SocketAddr> {
+    let addresses = text.to_socket_addrs().ok().into_iter().flatten();
+    addresses.min_by_key(SocketAddr::is_ipv6).context("it must be a host and a port, such as 127.0.0.1:8080")
+}
+
+fn origin(text: &str) -> anyhow::Result<String> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && url.path() == "/" => {
+            Ok(url.origin().ascii_serialization())
+        }
+        _ => bail!("it must be an http or https address with no path, such as https://graphban.example.com"),
+    }
+}
+
+fn signup(text: &str) -> anyhow::Result<Signup> {
+    text.to_lowercase().parse().ok().context("it must be open, invite or closed")
+}
+
+impl Config {
+    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
+        match &self.data_dir {
+            Some(dir) => Ok(dir.clone()),
+            #[cfg(feature = "private-services")]
+            None => graphban_local::default_data_dir(),
+            #[cfg(not(feature = "private-services"))]
+            None => bail!("set GRAPHBAN_SECRET_KEY, or GRAPHBAN_DATA_DIR to keep a generated one in"),
+        }
+    }
+
+    /// `address` is where the server listens, once a port of 0 has become a real one.
+    pub fn settings(&self, mut address: SocketAddr) -> anyhow::Result<Settings> {
+        // Parsed here, because clap would repeat a bad key in its message.
+        let key = |text: &Option<String>, name: &str| {
+            text.as_deref().map(str::parse::<SecretKey>).transpose().with_context(|| format!("{name} is wrong"))
+        };
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        Ok(Settings {
+            public_url: self.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
+            signup: self.signup,
+            previous_secret_key: key(&self.secret_key_previous, "GRAPHBAN_SECRET_KEY_PREVIOUS")?,
+            secret_key: match key(&self.secret_key, "GRAPHBAN_SECRET_KEY")? {
+                Some(key) => key,
+                None => secret_file::read_or_create(&self.data_dir()?)?,
+            },
+        })
+    }
+}

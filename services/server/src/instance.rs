@@ -1,0 +1,83 @@
+//! A kernel with the services behind it.
+
+use anyhow::Context;
+use graphban_db::Database;
+use graphban_kernel::{Kernel, RedisLink, Settings};
+
+use crate::config::Config;
+#[cfg(feature = "private-services")]
+use crate::private::Services;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Serve,
+    /// Joins the private Postgres of a running server, if there is one.
+    Command,
+}
+
+pub struct Instance {
+    pub kernel: Kernel,
+    database: Database,
+    #[cfg(feature = "private-services")]
+    private: Option<Services>,
+}
+
+impl Instance {
+    pub async fn open(config: &Config, settings: Settings, purpose: Purpose) -> anyhow::Result<Self> {
+        let redis = config.redis_url.as_deref().map(RedisLink::new).transpose().context("REDIS_URL is wrong")?;
+        let Some(url) = &config.database_url else { return Self::open_private(config, settings, redis, purpose).await };
+        let database = Database::connect(url, config.database_connections).await;
+        Self::on(database.context("can't connect to the Postgres that DATABASE_URL names")?, redis, settings).await
+    }
+
+    async fn on(database: Database, redis: Option<RedisLink>, settings: Settings) -> anyhow::Result<Self> {
+        let needs = "can't migrate the database, which must be Postgres 16 or later with the vector extension";
+        database.migrate().await.context(needs)?;
+        Ok(Self {
+            kernel: Kernel::new(settings, crate::registry(), database.clone(), redis),
+            database,
+            #[cfg(feature = "private-services")]
+            private: None,
+        })
+    }
+
+    #[cfg(feature = "private-services")]
+    async fn open_private(
+        config: &Config,
+        settings: Settings,
+        redis: Option<RedisLink>,
+        purpose: Purpose,
+    ) -> anyhow::Result<Self> {
+        let data_dir = config.data_dir()?;
+        if purpose == Purpose::Command {
+            let url = Services::last_url(&data_dir).with_context(|| {
+                format!(
+                    "no server has run in {}; set GRAPHBAN_DATA_DIR or DATABASE_URL as for the server",
+                    data_dir.display()
+                )
+            })?;
+            if let Ok(database) = Database::connect(&url, config.database_connections).await {
+                return Self::on(database, redis, settings).await;
+            }
+        }
+        let services = Services::start(&data_dir, redis.is_none()).await?;
+        let redis = redis.or(services.redis.as_ref().map(|redis| RedisLink::new(&redis.url())).transpose()?);
+        let database = Database::connect(&services.postgres.url(), config.database_connections).await;
+        let instance = Self::on(database.context("can't connect to the private Postgres")?, redis, settings).await?;
+        Ok(Self { private: Some(services), ..instance })
+    }
+
+    #[cfg(not(feature = "private-services"))]
+    async fn open_private(_: &Config, _: Settings, _: Option<RedisLink>, _: Purpose) -> anyhow::Result<Self> {
+        anyhow::bail!("set DATABASE_URL: this build has no private Postgres")
+    }
+
+    pub async fn close(self) -> anyhow::Result<()> {
+        self.database.close().await;
+        #[cfg(feature = "private-services")]
+        if let Some(services) = self.private {
+            services.stop().await?;
+        }
+        Ok(())
+    }
+}

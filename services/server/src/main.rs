@@ -1,0 +1,72 @@
+//! The `graphban` binary: settings and wiring.
+
+mod admin;
+mod config;
+mod instance;
+#[cfg(feature = "private-services")]
+mod private;
+mod secret_file;
+mod serve;
+
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use graphban_kernel::Registry;
+use tracing_subscriber::EnvFilter;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// One tracker for people and fleets of coding agents. With no command, it serves.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    config: config::Config,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// What only the server's operator can do.
+    #[command(subcommand)]
+    Admin(admin::Command),
+    /// Print the reference of the MCP tools, in markdown.
+    Reference,
+}
+
+/// Every operation and job, in the order that tool lists show them.
+fn registry() -> Registry {
+    let mut registry = Registry::default();
+    graphban_fleet::register(&mut registry);
+    graphban_work::register(&mut registry);
+    graphban_accounts::register(&mut registry);
+    registry
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "error,graphban=info".into());
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    log.with_ansi(std::io::stderr().is_terminal()).init();
+
+    let outcome = match cli.command {
+        None => serve::serve(&cli.config).await,
+        Some(Command::Admin(command)) => admin::run(&cli.config, command).await,
+        Some(Command::Reference) => {
+            std::io::stdout().write_all(graphban_api::tool_reference(&registry()).as_bytes()).map_err(Into::into)
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("graphban: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,61 @@
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::Context;
+use axum::serve::ListenerExt;
+use graphban_api::Build;
+use graphban_kernel::Kernel;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::{
+    config::Config,
+    instance::{Instance, Purpose},
+};
+
+const BUILD: Build = Build { version: env!("CARGO_PKG_VERSION"), commit: env!("GRAPHBAN_COMMIT") };
+/// How long calls in flight get to finish after a stop signal.
+const DRAIN: Duration = Duration::from_secs(20);
+
+pub async fn serve(config: &Config) -> anyhow::Result<()> {
+    // First, so that a taken port is reported before anything is downloaded.
+    let listener = (TcpListener::bind(config.listen).await)
+        .with_context(|| format!("can't listen on {}; set GRAPHBAN_LISTEN to another address", config.listen))?;
+    let address = listener.local_addr()?;
+    let instance = Instance::open(config, config.settings(address)?, Purpose::Serve).await?;
+    let served = serve_until_stopped(&instance.kernel, listener, address).await;
+    served.and(instance.close().await)
+}
+
+async fn serve_until_stopped(kernel: &Kernel, listener: TcpListener, address: SocketAddr) -> anyhow::Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let first_link = graphban_accounts::first_account_link(kernel).await.map_err(|error| error.report("start"))?;
+    println!("Graphban {} is listening on http://{address}", BUILD.version);
+    match first_link {
+        Some(link) => println!("Open this link to make the first account. It works once.\n\n    {link}\n"),
+        None => println!("Open {}", kernel.settings().public_url),
+    }
+
+    let background = tokio::spawn({
+        let kernel = kernel.clone();
+        async move { kernel.run_background().await }
+    });
+    let router = graphban_api::router(kernel.clone(), BUILD).merge(graphban_web::router(kernel.clone()));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
+        .with_graceful_shutdown(kernel.stopping().clone().cancelled_owned());
+    let stop = async {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        kernel.stopping().cancel();
+        tokio::time::sleep(DRAIN).await;
+    };
+    tokio::select! {
+        served = server => served?,
+        () = stop => tracing::warn!("stopping with calls still in flight"),
+    }
+    Ok(background.await?)
+}

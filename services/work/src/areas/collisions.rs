@@ -1,0 +1,61 @@
+//! When a held item's areas come to conflict with another agent's, both keep working and the pair is recorded.
+
+use std::collections::BTreeMap;
+
+use graphban_contract::work::Collision;
+use graphban_db::sql;
+use graphban_kernel::{ProjectUnit, Result};
+
+use super::reservations::Reservations;
+use crate::items::Stored;
+
+/// Records and returns the collisions of an item whose areas have just changed.
+pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>> {
+    let (Some(holder), Some(name)) = (item.live_holder(unit.now()), &item.claimed_by) else { return Ok(Vec::new()) };
+    let reservations = Reservations::read(unit).await?;
+    let mut others = BTreeMap::new();
+    for (area, lease) in reservations.against(&item.areas).filter(|(_, lease)| lease.holder_id != holder) {
+        others.entry(lease.number).or_insert((area, &lease.claimed_by));
+    }
+
+    let mut collisions = Vec::new();
+    for (other, (area, other_name)) in others {
+        let mut pair = [(item.number, name), (other, other_name)];
+        pair.sort();
+        let [(a, agent_a), (b, agent_b)] = pair;
+        // A pair is recorded once, and keeps its first time.
+        let insert = sql!(
+            "INSERT INTO collisions (org_id, project_id, a, b, agent_a, agent_b, area, at)
+             VALUES (current_org(), $1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (a, org_id, project_id, b) DO UPDATE SET agent_a = $4, agent_b = $5
+             RETURNING at",
+            unit.project.id,
+            a,
+            b,
+            agent_a,
+            agent_b,
+            area,
+            unit.now(),
+        );
+        collisions.push(Collision {
+            items: [a, b].map(|number| unit.project.item_id(number)),
+            agents: [agent_a, agent_b].map(String::clone),
+            area: area.to_owned(),
+            at: unit.tx.value(insert).await?,
+        });
+    }
+    Ok(collisions)
+}
+
+/// The items whose collision with this one was recorded since it was claimed.
+pub async fn riding_with(unit: &ProjectUnit, item: &Stored) -> Result<Vec<i32>> {
+    let select = sql!(
+        "SELECT b FROM collisions WHERE project_id = $1 AND a = $2 AND at >= $3
+         UNION ALL
+         SELECT a FROM collisions WHERE project_id = $1 AND b = $2 AND at >= $3",
+        unit.project.id,
+        item.number,
+        item.status_since,
+    );
+    Ok(unit.tx.column(select).await?)
+}

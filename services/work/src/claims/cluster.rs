@@ -1,0 +1,102 @@
+//! Claims of several items at once, around the top claimable one.
+
+use graphban_contract::work::{ClaimCluster, ClaimedCluster, ClaimedNeighbourhood, Neighbour, NextCluster, Relation};
+use graphban_db::sql;
+use graphban_domain::areas::{self, AreaIndex};
+use graphban_kernel::{Call, Result, fit::Part};
+
+use super::{
+    claimable, grant,
+    queue::{self, Purpose, Top},
+};
+use crate::{
+    areas::reservations::Reservations,
+    graph::related,
+    items::{
+        Stored,
+        keys::{self, NEIGHBOURS, Stage},
+    },
+};
+
+const DEFAULT_ITEMS: usize = 3;
+
+pub async fn claim_cluster(call: &Call, input: ClaimCluster) -> Result<ClaimedCluster> {
+    let skip = queue::numbers(call, &input.terms.skip);
+    let (items, outcome) = match queue::top(call, &skip, Purpose::Claim).await? {
+        Top::Item(seed) => {
+            let cluster = grow(call, *seed, input.max_items.unwrap_or(DEFAULT_ITEMS), skip).await?;
+            grant::claim(call, cluster, &input.terms).await?
+        }
+        Top::Nothing(nothing) => grant::nothing(call, nothing, &input.terms),
+    };
+    Ok(ClaimedCluster { claimed: !items.is_empty(), items, outcome })
+}
+
+/// Adds, one at a time, the best-ranked claimable item that conflicts with those taken so far.
+async fn grow(call: &Call, seed: Stored, most: usize, mut skip: Vec<i32>) -> Result<Vec<Stored>> {
+    let mut cluster = vec![seed];
+    let (mut taken, mut taken_areas) = (AreaIndex::default(), Vec::new());
+    let mut reservations: Option<Reservations> = None;
+    while let Some(latest) = cluster.last().filter(|latest| cluster.len() < most && !latest.areas.is_empty()) {
+        skip.push(latest.number);
+        latest.areas.iter().for_each(|area| taken.insert(area, ()));
+        taken_areas.extend_from_slice(&latest.areas);
+
+        let (exact, prefixes) = keys::lookup(areas::conflict_probe(&taken_areas));
+        let select = sql!(
+            "SELECT * FROM (
+                 SELECT * FROM items WHERE project_id = $1 AND number = ANY (ARRAY(
+                     SELECT * FROM keyed_items($1, $2, $3, $4, $5)
+                 )) OFFSET 0
+             ) near
+             WHERE queued AND ready AND number <> ALL ($6) ORDER BY queue_key, number",
+            call.project.id,
+            Stage::stored(&[Stage::Building]),
+            exact,
+            prefixes,
+            NEIGHBOURS,
+            skip.clone(),
+        );
+        let mut near: Vec<Stored> = call.tx.rows(select).await?;
+        near.retain(|item| item.areas.iter().any(|area| taken.conflicts(area).next().is_some()));
+        if near.is_empty() {
+            break;
+        }
+        let reservations = match &mut reservations {
+            Some(known) => known,
+            unread => unread.insert(Reservations::read(call).await?),
+        };
+        match near.into_iter().find(|item| claimable::obstacle(call, item, reservations).is_none()) {
+            Some(next) => cluster.push(next),
+            None => break,
+        }
+    }
+    Ok(cluster)
+}
+
+pub async fn next_cluster(call: &Call, input: NextCluster) -> Result<ClaimedNeighbourhood> {
+    let skip = queue::numbers(call, &input.terms.skip);
+    let mut relations = vec![Relation::default()];
+    let (items, outcome) = match queue::top(call, &skip, Purpose::Claim).await? {
+        Top::Item(seed) => {
+            let related = related::find(call, &seed, false).await?;
+            let reservations = Reservations::read(call).await?;
+            let claimable = related.into_iter().filter(|other| {
+                !skip.contains(&other.item.number) && claimable::obstacle(call, &other.item, &reservations).is_none()
+            });
+            let most = input.max_items.unwrap_or(DEFAULT_ITEMS);
+            let mut cluster = vec![*seed];
+            for mut other in claimable.take(most - 1) {
+                other.relation.shared.keep_within(call.reply_bytes() / 12 / most);
+                cluster.push(other.item);
+                relations.push(other.relation);
+            }
+            grant::claim(call, cluster, &input.terms).await?
+        }
+        Top::Nothing(nothing) => grant::nothing(call, nothing, &input.terms),
+    };
+    let cluster: Vec<Neighbour> = (items.into_iter().zip(relations).enumerate())
+        .map(|(position, (item, relation))| Neighbour { item, seed: position == 0, relation })
+        .collect();
+    Ok(ClaimedNeighbourhood { claimed: cluster.len(), cluster, outcome })
+}

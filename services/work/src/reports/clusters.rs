@@ -1,0 +1,71 @@
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use graphban_contract::work::{Cluster, Clusters, CollisionClusters};
+use graphban_db::sql;
+use graphban_domain::areas;
+use graphban_kernel::{
+    Call, Result,
+    fit::{self, Part},
+};
+use sea_orm::FromQueryResult;
+
+use crate::areas::reservations::{self, Reservations};
+
+const ITEMS: usize = 2_000;
+
+#[derive(FromQueryResult)]
+struct Member {
+    number: i32,
+    areas: Vec<String>,
+    predicted: bool,
+}
+
+pub async fn collision_clusters(call: &Call, input: CollisionClusters) -> Result<Clusters> {
+    let select = match input.status {
+        None => sql!(
+            "SELECT number, areas, touchpoints = '{}' AS predicted FROM free_items($1, $2)
+             ORDER BY queue_key, number LIMIT $3",
+            call.project.id,
+            call.now(),
+            ITEMS as i64 + 1,
+        ),
+        Some(status) => sql!(
+            "SELECT number, areas, touchpoints = '{}' AS predicted FROM items WHERE project_id = $1 AND status = $2
+             ORDER BY ready DESC, queue_key, number LIMIT $3",
+            call.project.id,
+            status,
+            ITEMS as i64 + 1,
+        ),
+    };
+    let mut members: Vec<Member> = call.tx.rows(select).await?;
+    let truncated = members.len() > ITEMS;
+    members.truncate(ITEMS);
+    let reservations = Reservations::read(call).await?;
+
+    // They come ordered by their best-ranked member, and the sort is stable.
+    let mut groups = areas::clusters(&members.iter().map(|member| member.areas.as_slice()).collect::<Vec<_>>());
+    groups.sort_by_key(|group| Reverse(group.len()));
+    let shown = groups.iter().skip(input.paging.offset() as usize).take(input.paging.limit() as usize);
+    let clusters =
+        shown.map(|group| describe(call, group.iter().map(|&index| &members[index]).collect(), &reservations));
+    let page = fit::page(clusters.collect(), groups.len() as i64, input.paging, call.reply_bytes());
+    Ok(Clusters { clusters: page.results, total: page.total, has_more: page.has_more, truncated })
+}
+
+fn describe(call: &Call, members: Vec<&Member>, reservations: &Reservations) -> Cluster {
+    let areas: BTreeSet<&String> = members.iter().flat_map(|member| &member.areas).collect();
+    let areas: Vec<String> = areas.into_iter().cloned().collect();
+    let mut cluster = Cluster {
+        items: members.iter().map(|member| call.project.item_id(member.number)).collect(),
+        shortened: false,
+        collides: members.len() > 1,
+        predicted: members.iter().any(|member| member.predicted),
+        areas_unknown: areas.is_empty(),
+        held_by: reservations::holders(reservations.against(&areas).map(|(_, lease)| lease)),
+        areas,
+    };
+    let excess = fit::json_bytes(&cluster).saturating_sub(call.reply_bytes());
+    let parts: Vec<((), &mut dyn Part)> = vec![((), &mut cluster.items), ((), &mut cluster.areas)];
+    cluster.shortened = !fit::shorten(parts, excess).is_empty();
+    cluster
+}
