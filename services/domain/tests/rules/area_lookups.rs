@@ -1,0 +1,152 @@
+use graphban_domain::areas::{AreaIndex, MAX_KEY_BYTES, Probe, clusters, conflict, index_keys, probe, relate};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::{areas, seeded};
+
+fn clusters_of(items: &[Vec<String>]) -> Vec<Vec<usize>> {
+    clusters(&items.iter().map(Vec::as_slice).collect::<Vec<_>>())
+}
+
+/// How many rows a query for `probe` would read for one key.
+fn hits(probe: &Probe, key: &str) -> usize {
+    probe.exact.iter().filter(|exact| *exact == key).count()
+        + probe.prefixes.iter().filter(|prefix| key.starts_with(*prefix)).count()
+}
+
+fn any_pair(a: &[String], b: &[String], rule: fn(&str, &str) -> bool) -> bool {
+    a.iter().any(|a| b.iter().any(|b| rule(a, b)))
+}
+
+#[test]
+fn an_index_returns_every_owner_of_a_conflicting_area() {
+    let mut index = AreaIndex::default();
+    assert!(index.is_empty());
+    for (area, owner) in [("src/api", 1), ("src/api", 2), ("src/db", 3), ("**/*.rs", 4), ("**/*.md", 5)] {
+        index.insert(area, owner);
+    }
+
+    let mut found: Vec<_> = index.conflicts("src/api/user.rs").collect();
+    found.sort();
+
+    assert!(!index.is_empty());
+    assert_eq!(found, [("**/*.rs", &4), ("src/api", &1), ("src/api", &2)]);
+}
+
+#[test]
+fn a_later_item_joins_two_clusters() {
+    let items = [&["src/a.rs"][..], &["docs"], &[], &["src/b.rs"], &["src/*.rs"], &[]].map(areas);
+    assert_eq!(clusters_of(&items), [vec![0, 3, 4], vec![1], vec![2], vec![5]]);
+}
+
+#[test]
+fn thousands_of_items_that_share_an_area_are_one_cluster() {
+    let items: Vec<_> = (0..2_000).map(|n| areas(&["Cargo.toml", &format!("src/m{n}.rs")])).collect();
+    assert_eq!(clusters_of(&items), [Vec::from_iter(0..2_000)]);
+}
+
+#[test]
+fn items_with_hundreds_of_wide_globs_stay_apart() {
+    let globs = |kind: &str| (0..500).map(|n| format!("src/**/*.{kind}{n}")).collect();
+    assert_eq!(clusters_of(&[globs("a"), globs("b")]), [[0], [1]]);
+}
+
+#[test]
+fn stored_keys_never_change() {
+    let keys = index_keys(&areas(&["src/a.rs", "src/api/", "readme.md", "src/*.rs", "src/*.md", "src/**/*.rs"]));
+    assert_eq!(keys, ["/readme.md", "src//*", "src//?", "src//a.rs", "src//api"]);
+}
+
+#[test]
+fn a_probe_passes_over_other_directories() {
+    for (ours, theirs) in [
+        ("src/a.rs", "src/api/user.rs"),
+        ("src/api/user.rs", "src/db/user.rs"),
+        ("src/api/user.rs", "src/*.rs"),
+        ("src/api/user.rs", "*.md"),
+        ("src/api/user.rs", "src/db"),
+        ("src/a/**", "src/ab/**"),
+        ("readme.md", "license.md"),
+    ] {
+        for (ours, theirs) in [(ours, theirs), (theirs, ours)] {
+            let keys = index_keys(&areas(&[theirs]));
+            assert_eq!(hits(&probe(&areas(&[ours])), &keys[0]), 0, "{ours} finds {theirs}");
+        }
+    }
+}
+
+#[test]
+fn a_probe_for_a_deep_path_is_small() {
+    let probe = probe(&areas(&[&"a/".repeat(500)]));
+    assert_eq!((probe.exact.len(), probe.prefixes.len()), (32, 1));
+}
+
+/// Items under one base, which is sometimes near the depth or the length at which keys are cut.
+fn items() -> impl Strategy<Value = Vec<Vec<String>>> {
+    let base = prop_oneof![
+        3 => Just(String::new()),
+        1 => (13..17usize).prop_map(|depth| "d/".repeat(depth)),
+        1 => (296..302usize).prop_map(|length| "é".repeat(length) + "/"),
+    ];
+    let segment = prop_oneof![
+        3 => select(&["a", "ab", "a-b", "é", "è", "a.x", "b.x", ".x"]),
+        1 => select(&["*", "a*", "?", "*.x", "a.*", "**", "**"]),
+    ];
+    let touchpoint = (vec(segment, 1..=4), select(&["", "", "", "/"])).prop_map(|(path, end)| path.join("/") + end);
+    (base, vec(vec(touchpoint, 0..3), 0..24)).prop_map(|(base, items)| {
+        let area = |touchpoint: &String| areas(&[&format!("{base}{touchpoint}")]);
+        items.iter().map(|touchpoints| touchpoints.iter().flat_map(area).collect()).collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn an_index_finds_what_comparing_every_pair_finds(items in items()) {
+        let all = items.concat();
+        let (inserted, _) = all.split_at(all.len() / 2);
+        let mut index = AreaIndex::default();
+        inserted.iter().enumerate().for_each(|(owner, area)| index.insert(area, owner));
+
+        for area in &all {
+            let mut found: Vec<usize> = index.conflicts(area).map(|(_, &owner)| owner).collect();
+            found.sort();
+            let expected: Vec<usize> = (0..inserted.len()).filter(|&n| conflict(area, &inserted[n])).collect();
+            prop_assert_eq!(found, expected, "{}", area);
+        }
+    }
+
+    #[test]
+    fn clusters_are_what_flooding_from_each_item_reaches(items in items()) {
+        let mut expected = Vec::new();
+        let mut left = Vec::from_iter(0..items.len());
+        while !left.is_empty() {
+            let mut cluster = vec![left.remove(0)];
+            let mut visited = 0;
+            while let Some(&member) = cluster.get(visited) {
+                cluster.extend(left.extract_if(.., |other| any_pair(&items[member], &items[*other], conflict)));
+                visited += 1;
+            }
+            cluster.sort();
+            expected.push(cluster);
+        }
+        prop_assert_eq!(clusters_of(&items), expected);
+    }
+
+    #[test]
+    fn a_probe_selects_every_related_item_and_no_key_twice(items in items()) {
+        let stored: Vec<_> = items.iter().map(|areas| index_keys(areas)).collect();
+        prop_assert!(stored.iter().flatten().all(|key| key.len() <= MAX_KEY_BYTES));
+
+        for ours in &items {
+            let probe = probe(ours);
+            for (theirs, keys) in items.iter().zip(&stored) {
+                let most_hits = keys.iter().map(|key| hits(&probe, key)).max().unwrap_or(0);
+                prop_assert!(most_hits <= 1);
+                prop_assert!(most_hits == 1 || !any_pair(ours, theirs, relate), "{:?} misses {:?}", ours, theirs);
+            }
+        }
+    }
+}

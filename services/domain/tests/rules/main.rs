@@ -1,0 +1,22 @@
+//! Examples for each rule, and seeded properties that compare it with a slow, obvious version.
+
+mod area_lookups;
+mod conflicts;
+mod markdown;
+mod titles;
+mod touchpoints;
+mod waiting;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
+}
+
+fn areas(touchpoints: &[&str]) -> Vec<String> {
+    graphban_domain::areas::normalise(&strings(touchpoints)).unwrap()
+}
