@@ -77,8 +77,10 @@ BEGIN
         ))
         WHERE org_id = current_org() AND id = ANY (entries) AND changes -> of_target <> '{}';
     END IF;
+    -- The reply that made a project belongs to none, but has its id.
     UPDATE replays SET reply = NULL
-    WHERE org_id = current_org() AND (of_project IS NULL OR project_id = of_project)
+    WHERE org_id = current_org()
+        AND (of_project IS NULL OR project_id = of_project OR strpos(reply, of_project::text) > 0)
         AND (of_target IS NULL OR strpos(reply, to_jsonb(coalesce(of_text, of_target))::text) > 0);
 END $$;
 CALL run_as_definer('purge');
