@@ -1,9 +1,13 @@
-use graphban_domain::areas::{AreaIndex, MAX_KEY_BYTES, Probe, clusters, conflict, index_keys, probe, relate};
+use graphban_domain::areas::{
+    AreaIndex, MAX_KEY_BYTES, Probe, clusters, conflict, conflict_probe, index_keys, probe, relate,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::{areas, seeded};
+
+type Rule = fn(&str, &str) -> bool;
 
 fn clusters_of(items: &[Vec<String>]) -> Vec<Vec<usize>> {
     clusters(&items.iter().map(Vec::as_slice).collect::<Vec<_>>())
@@ -15,7 +19,7 @@ fn hits(probe: &Probe, key: &str) -> usize {
         + probe.prefixes.iter().filter(|prefix| key.starts_with(*prefix)).count()
 }
 
-fn any_pair(a: &[String], b: &[String], rule: fn(&str, &str) -> bool) -> bool {
+fn any_pair(a: &[String], b: &[String], rule: Rule) -> bool {
     a.iter().any(|a| b.iter().any(|b| rule(a, b)))
 }
 
@@ -74,6 +78,13 @@ fn a_probe_passes_over_other_directories() {
             assert_eq!(hits(&probe(&areas(&[ours])), &keys[0]), 0, "{ours} finds {theirs}");
         }
     }
+}
+
+#[test]
+fn only_the_wider_probe_selects_a_sibling() {
+    let (ours, sibling) = (areas(&["src/a.rs"]), index_keys(&areas(&["src/b.rs"])));
+    assert_eq!(hits(&probe(&ours), &sibling[0]), 1);
+    assert_eq!(hits(&conflict_probe(&ours), &sibling[0]), 0);
 }
 
 #[test]
@@ -136,16 +147,17 @@ proptest! {
     }
 
     #[test]
-    fn a_probe_selects_every_related_item_and_no_key_twice(items in items()) {
+    fn a_probe_selects_every_item_that_it_should_and_no_key_twice(items in items()) {
         let stored: Vec<_> = items.iter().map(|areas| index_keys(areas)).collect();
         prop_assert!(stored.iter().flatten().all(|key| key.len() <= MAX_KEY_BYTES));
 
         for ours in &items {
-            let probe = probe(ours);
-            for (theirs, keys) in items.iter().zip(&stored) {
-                let most_hits = keys.iter().map(|key| hits(&probe, key)).max().unwrap_or(0);
-                prop_assert!(most_hits <= 1);
-                prop_assert!(most_hits == 1 || !any_pair(ours, theirs, relate), "{:?} misses {:?}", ours, theirs);
+            for (probe, rule) in [(probe(ours), relate as Rule), (conflict_probe(ours), conflict)] {
+                for (theirs, keys) in items.iter().zip(&stored) {
+                    let most_hits = keys.iter().map(|key| hits(&probe, key)).max().unwrap_or(0);
+                    prop_assert!(most_hits <= 1);
+                    prop_assert!(most_hits == 1 || !any_pair(ours, theirs, rule), "{:?} misses {:?}", ours, theirs);
+                }
             }
         }
     }
