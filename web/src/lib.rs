@@ -1,11 +1,33 @@
 //! The web app. Pages call operations through the kernel, and hold no rule and no query.
 
+mod assets;
+mod cookies;
+mod csrf;
+mod form;
+mod gate;
 mod headers;
+mod live;
+mod markdown;
+mod pages;
+mod paging;
+mod problem;
+mod shell;
+mod visit;
+mod wording;
 
-use axum::{Router, http::StatusCode, middleware};
+use axum::{Router, middleware, routing::get};
 use graphban_kernel::Kernel;
+
+use crate::problem::Problem;
 
 /// Every page and asset, and the fallback for unknown addresses. Serve it with `ConnectInfo<SocketAddr>`.
 pub fn router(kernel: Kernel) -> Router {
-    Router::new().fallback(StatusCode::NOT_FOUND).layer(middleware::map_response(headers::secure)).with_state(kernel)
+    pages::routes()
+        .route("/o/{org}/p/{project}/events", get(live::events))
+        .method_not_allowed_fallback(Problem::wrong_method())
+        .fallback(Problem::not_found())
+        .layer(middleware::from_fn_with_state(kernel.clone(), gate::admit))
+        .route("/assets/{version}/{name}", get(assets::serve))
+        .layer(middleware::map_response(headers::secure))
+        .with_state(kernel)
 }

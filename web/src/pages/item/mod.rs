@@ -1,0 +1,94 @@
+//! One item: its page, what can be done there, and the form that makes or edits it.
+
+mod actions;
+mod editor;
+mod parts;
+
+use std::collections::HashSet;
+
+use askama::Template;
+use graphban_contract::{
+    ItemId, Page, Paging,
+    activity::{Activity, GetActivity},
+    work::{Fidelity, Fields, ItemDetails, LinkType, LinkedItem, RelatedRow, RelatedWork, Status},
+};
+
+pub use self::{
+    actions::{bounce, change, comment, link, unlink},
+    editor::{create, edit_page, new_page, save},
+};
+use crate::{form::Form, problem::Reply, shell::Shell, visit::Visit};
+
+const RELATED_ROWS: u32 = 8;
+const ACTIVITY_ROWS: u32 = 10;
+
+#[derive(Template)]
+#[template(path = "item/page.html")]
+struct ItemPage<'a> {
+    visit: &'a Visit,
+    shell: Shell,
+    details: ItemDetails,
+    related: Page<RelatedRow>,
+    activity: Page<Activity>,
+    /// The possible duplicates that creating it turned up.
+    similar: Vec<ItemId>,
+}
+
+impl ItemPage<'_> {
+    /// How a link reads from this end.
+    fn relation(&self, linked: &LinkedItem) -> &'static str {
+        match linked.link.r#type {
+            LinkType::Dependency if linked.link.a == self.details.item.id => "Waits on",
+            LinkType::Dependency => "Unblocks",
+            LinkType::Code => "Same code",
+            LinkType::Semantic => "Same subject",
+            LinkType::Tag => "Same tag",
+        }
+    }
+
+    /// The related work that the links don't show already.
+    fn nearby(&self) -> Vec<&RelatedRow> {
+        self.related.results.iter().filter(|row| !row.relation.shared.is_empty()).collect()
+    }
+
+    /// Whether the areas would only repeat the touchpoints.
+    fn same_paths(&self) -> bool {
+        let declared: HashSet<String> = self.details.item.touchpoints.iter().map(|path| path.to_lowercase()).collect();
+        self.details.areas.iter().all(|area| declared.contains(area))
+    }
+
+    /// Where a list goes on that is too long for one page.
+    fn rest_of(&self, part: &str) -> Option<String> {
+        let rest = self.details.item.more.get(part)?;
+        Some(format!(
+            "{}#{part}",
+            Form::default().with("part", part).with("offset", rest.offset).address(&self.visit.path)
+        ))
+    }
+
+    /// Whether the address asked for a later stretch of this list.
+    fn starts_late(&self, part: &str) -> bool {
+        self.visit.query.has("part", part)
+    }
+}
+
+/// A template can't name a field that is a keyword.
+fn type_of(linked: &LinkedItem) -> LinkType {
+    linked.link.r#type
+}
+
+pub async fn page(mut visit: Visit) -> Reply {
+    let id: ItemId = visit.param("item")?;
+    visit.path = visit.item_path(&id);
+    let shell = Shell::load(&visit, "").await?;
+    let (mut details, related, activity) = tokio::try_join!(
+        parts::load(&visit, &id),
+        visit.run(RelatedWork { id: id.clone(), fields: Fields::Full, paging: Paging::first(RELATED_ROWS) }),
+        visit.run(GetActivity { id: Some(id.to_string()), paging: Paging::first(ACTIVITY_ROWS), ..Default::default() }),
+    )?;
+    if let (Some(part), Ok(offset)) = (visit.query.filled("part"), visit.query.get("offset").parse()) {
+        parts::show_from(&visit, &mut details, part, offset).await?;
+    }
+    let similar = visit.query.all("similar").into_iter().filter_map(|id| id.parse().ok()).collect();
+    visit.render(&ItemPage { visit: &visit, shell, details, related, activity, similar })
+}

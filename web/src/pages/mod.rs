@@ -1,0 +1,58 @@
+//! A page is a struct with a template. Its form's handler shows it again, with the refusal, when the call fails.
+
+pub mod activity;
+mod clients;
+mod connect;
+mod deletion;
+mod item;
+mod join;
+mod keys;
+pub mod members;
+mod profile;
+mod projects;
+mod sessions;
+mod tracker;
+
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use graphban_kernel::Kernel;
+
+pub fn routes() -> Router<Kernel> {
+    Router::new()
+        .route("/", get(projects::home))
+        .route("/signup", get(sessions::sign_up_page).post(sessions::sign_up))
+        .route("/signin", get(sessions::sign_in_page).post(sessions::sign_in))
+        .route("/signout", post(sessions::sign_out))
+        .route("/reset-password", get(sessions::reset_page).post(sessions::reset))
+        .route("/join/{token}", get(join::page).post(join::accept))
+        .route("/o/{org}", get(projects::list))
+        .route("/o/{org}/new-project", get(projects::new_page).post(projects::create))
+        .route("/o/{org}/keys", get(keys::page).post(keys::create))
+        .route("/o/{org}/keys/{key}/revoke", post(keys::revoke))
+        .route("/o/{org}/members", get(members::page).post(members::invite))
+        .route("/o/{org}/members/{member}", get(members::member_page).post(members::update))
+        .route("/o/{org}/members/{member}/remove", post(members::remove))
+        .route("/o/{org}/invitations/{invitation}/revoke", post(members::revoke_invitation))
+        .route("/o/{org}/profile", get(profile::page).post(profile::rename))
+        .route("/o/{org}/profile/password", post(profile::change_password))
+        .route("/o/{org}/profile/delete", get(deletion::account).post(deletion::account))
+        .route("/o/{org}/p/{project}", get(tracker::board))
+        .route("/o/{org}/p/{project}/list", get(tracker::list))
+        .route("/o/{org}/p/{project}/queue", get(tracker::queue))
+        .route("/o/{org}/p/{project}/new", get(item::new_page).post(item::create))
+        .route("/o/{org}/p/{project}/activity", get(activity::page))
+        .route("/o/{org}/p/{project}/activity/{entry}", get(activity::entry_page))
+        .route("/o/{org}/p/{project}/connect", get(connect::page).post(connect::make_key))
+        .route("/o/{org}/p/{project}/settings", get(projects::settings_page).post(projects::update))
+        .route("/o/{org}/p/{project}/delete", get(deletion::project).post(deletion::project))
+        .route("/o/{org}/items/{item}", get(item::page).post(item::change))
+        .route("/o/{org}/items/{item}/edit", get(item::edit_page).post(item::save))
+        .route("/o/{org}/items/{item}/bounce", post(item::bounce))
+        .route("/o/{org}/items/{item}/links", post(item::link))
+        .route("/o/{org}/items/{item}/unlink", post(item::unlink))
+        .route("/o/{org}/items/{item}/comments", post(item::comment))
+        .route("/o/{org}/items/{item}/comments/{comment}/delete", get(deletion::comment).post(deletion::comment))
+        .route("/o/{org}/items/{item}/delete", get(deletion::item).post(deletion::item))
+}

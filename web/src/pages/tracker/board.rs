@@ -1,0 +1,63 @@
+use askama::Template;
+use futures_util::future::try_join_all;
+use graphban_contract::{
+    ApiError, ItemId, Page, Paging,
+    fleet::Agent,
+    limits,
+    work::{BacklogRow, GetBacklog, ItemRow, SearchItems, Status},
+};
+
+use super::{FILTERS, agents, search_arguments};
+use crate::{form::Form, paging::paged, problem::Reply, shell::Shell, visit::Visit};
+
+/// Cancelled work is only in the list.
+const COLUMNS: [Status; 6] =
+    [Status::Backlog, Status::Next, Status::InProgress, Status::Review, Status::Blocked, Status::Done];
+const CARDS: u32 = 20;
+
+#[derive(Template)]
+#[template(path = "tracker/board.html")]
+struct BoardPage<'a> {
+    visit: &'a Visit,
+    shell: Shell,
+    filters: Form,
+    agents: Page<Agent>,
+    columns: Vec<Column>,
+    waiting: Vec<BacklogRow>,
+}
+
+struct Column {
+    status: Status,
+    items: Page<ItemRow>,
+}
+
+impl BoardPage<'_> {
+    fn waits_of(&self, id: &ItemId) -> Option<&BacklogRow> {
+        self.waiting.iter().find(|row| match &row.item {
+            ItemRow::Full(item) => item.id == *id,
+            ItemRow::Compact(item) => item.id == *id,
+        })
+    }
+}
+
+pub async fn board(mut visit: Visit) -> Reply {
+    visit.prefill(FILTERS);
+    let filters = visit.query.only(FILTERS);
+    let shell = Shell::load(&visit, "board").await?;
+    let columns = try_join_all(COLUMNS.map(|status| column(&visit, &filters, status)));
+    let (columns, agents, waiting) = tokio::join!(columns, agents(&visit), waiting(&visit));
+    let (columns, agents, waiting) = (visit.or_show_refusal(columns)?.unwrap_or_default(), agents?, waiting?);
+    visit.render(&BoardPage { visit: &visit, shell, filters, agents, columns, waiting })
+}
+
+async fn column(visit: &Visit, filters: &Form, status: Status) -> Result<Column, ApiError> {
+    let arguments = paged(search_arguments(&filters.with("status", status)), 0, CARDS);
+    Ok(Column { status, items: visit.submit::<SearchItems>(arguments).await? })
+}
+
+/// The items that wait on others, when one reply holds them all. Marking only some would make the rest look ready.
+async fn waiting(visit: &Visit) -> Result<Vec<BacklogRow>, ApiError> {
+    let paging = Paging::first(limits::PAGE_ROWS);
+    let waiting = visit.run(GetBacklog { ready: Some(false), paging, ..GetBacklog::default() }).await?;
+    Ok(if waiting.has_more { Vec::new() } else { waiting.results })
+}

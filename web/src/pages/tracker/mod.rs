@@ -1,0 +1,33 @@
+//! The board, the list and the queue. Each does a bounded amount of work, however many items there are.
+
+mod board;
+mod lists;
+
+use graphban_contract::{
+    ApiError, Page, Paging,
+    fleet::{Agent, ListAgents},
+};
+use graphban_kernel::Arguments;
+use serde_json::json;
+
+pub use self::{
+    board::board,
+    lists::{list, queue},
+};
+use crate::{form::Form, visit::Visit};
+
+/// The filters that the board and the list share, as the address names them.
+const FILTERS: &[&str] = &["query", "tags", "claimed_by", "parent"];
+const LISTED_AGENTS: u32 = 12;
+
+/// The arguments of `search_items` for these filters.
+fn search_arguments(filters: &Form) -> Arguments {
+    let mut arguments = filters.arguments(&[], &["query", "claimed_by", "parent", "status"]);
+    arguments.insert("tags".to_owned(), json!(filters.list("tags", ',')));
+    arguments.insert("fields".to_owned(), json!("full"));
+    arguments
+}
+
+async fn agents(visit: &Visit) -> Result<Page<Agent>, ApiError> {
+    visit.run(ListAgents { paging: Paging::first(LISTED_AGENTS) }).await
+}

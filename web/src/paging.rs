@@ -1,0 +1,57 @@
+//! Lists that come a page at a time.
+
+use graphban_contract::{ApiError, Operation, Page, limits};
+use graphban_kernel::Arguments;
+
+use crate::visit::Visit;
+
+const ROWS: u32 = 50;
+
+/// The rows that the address asks for, with the way to those before and after.
+pub struct Listing<T> {
+    pub rows: Vec<T>,
+    pub total: i64,
+    offset: u32,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+impl<T> Listing<T> {
+    /// Calls `O` with `filters`. If one of them is refused, the visit shows that and there are no rows.
+    pub async fn load<O: Operation<Output = Page<T>>>(visit: &mut Visit, filters: Arguments) -> Result<Self, ApiError> {
+        let offset = visit.query.get("offset").parse().unwrap_or(0);
+        let page = visit.submit::<O>(paged(filters, offset, ROWS)).await;
+        let page = visit.or_show_refusal(page)?.unwrap_or(Page { results: Vec::new(), total: 0, has_more: false });
+        let address = |offset: u32| visit.query.with("offset", offset).address(&visit.path);
+        Ok(Self {
+            previous: (offset > 0).then(|| address(offset.saturating_sub(ROWS))),
+            next: page.has_more.then(|| address(offset.saturating_add(page.results.len() as u32))),
+            rows: page.results,
+            total: page.total,
+            offset,
+        })
+    }
+
+    /// The place of one of the rows in the whole list, counted from one like `index`.
+    pub fn place(&self, index: usize) -> usize {
+        self.offset as usize + index
+    }
+}
+
+/// Every row. Only for what grows with people, such as projects and members, never with work.
+pub async fn all<O: Operation<Output = Page<T>>, T>(visit: &Visit) -> Result<Vec<T>, ApiError> {
+    let mut rows = Vec::new();
+    loop {
+        let page = visit.submit::<O>(paged(Arguments::new(), rows.len() as u32, limits::PAGE_ROWS)).await?;
+        let is_last = !page.has_more || page.results.is_empty();
+        rows.extend(page.results);
+        if is_last {
+            return Ok(rows);
+        }
+    }
+}
+
+pub fn paged(mut arguments: Arguments, offset: u32, limit: u32) -> Arguments {
+    arguments.extend([("offset".to_owned(), offset.into()), ("limit".to_owned(), limit.into())]);
+    arguments
+}

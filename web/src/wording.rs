@@ -1,0 +1,92 @@
+//! How values read on a page.
+
+use std::fmt::Display;
+
+use chrono::Utc;
+use graphban_contract::{ApiError, Time};
+
+/// By priority, from the most urgent.
+pub const PRIORITIES: [&str; 5] = ["Urgent", "High", "Normal", "Low", "Lowest"];
+
+pub fn priority(level: &i32) -> &'static str {
+    usize::try_from(*level).ok().and_then(|level| PRIORITIES.get(level)).unwrap_or(&"Unknown")
+}
+
+/// A word such as `in_progress`, as "In progress".
+pub fn label(word: impl Display) -> String {
+    capitalised(&word.to_string().replace('_', " "))
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+/// The letter that stands for a name.
+pub fn initial(name: &str) -> String {
+    name.chars().find(|character| character.is_alphanumeric()).into_iter().flat_map(char::to_uppercase).collect()
+}
+
+/// With commas between the thousands.
+pub fn number(count: impl Display) -> String {
+    let digits = count.to_string();
+    let mut grouped = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+pub fn is_past(time: &Time) -> bool {
+    *time <= Utc::now()
+}
+
+/// Such as "5m ago" or "in 2h", and the date when it is further off than a month.
+pub fn relative(time: &Time) -> String {
+    let seconds = (Utc::now() - time).num_seconds();
+    let minutes = (seconds.abs() + 30) / 60;
+    let span = match minutes {
+        // The database's clock may run a little ahead of this one.
+        0 if seconds > -5 => return "just now".to_owned(),
+        0 => format!("{}s", seconds.abs()),
+        1..60 => format!("{minutes}m"),
+        60..1_440 => format!("{}h", (minutes + 30) / 60),
+        1_440..44_640 => format!("{}d", (minutes + 720) / 1_440),
+        _ => return time.date_naive().to_string(),
+    };
+    if seconds < 0 { format!("in {span}") } else { format!("{span} ago") }
+}
+
+pub fn exact(time: &Time) -> String {
+    format!("{} UTC", time.naive_utc().to_string().split('.').next().unwrap_or_default())
+}
+
+/// A refusal in sentences. Its hint is left out when it speaks of calls and arguments, which a person has none of.
+pub fn refusal(refusal: &ApiError) -> String {
+    let message = match &refusal.field {
+        Some(field) => refusal.message.replacen(&format!("`{field}`"), &field_name(field), 1),
+        None => refusal.message.clone(),
+    };
+    let hint = &refusal.hint;
+    match hint.is_empty() || hint.contains(['_', '`']) || hint.split(' ').any(|word| word == "call") {
+        true => sentence(&message),
+        false => format!("{} {}", sentence(&message), sentence(hint)),
+    }
+}
+
+/// A place in the arguments, such as `tags[0]`, as "tags: entry 1".
+fn field_name(place: &str) -> String {
+    let entry = place.strip_suffix(']').and_then(|place| place.split_once('['));
+    match entry.and_then(|(list, index)| Some((list, index.parse::<usize>().ok()?))) {
+        Some((list, index)) => format!("{}: entry {}", list.replace('_', " "), index + 1),
+        None => place.replace('_', " "),
+    }
+}
+
+fn sentence(text: &str) -> String {
+    let stop = if text.ends_with(['.', '?', '!']) { "" } else { "." };
+    format!("{}{stop}", capitalised(text))
+}
