@@ -5,27 +5,6 @@ use std::fmt::Display;
 use graphban_contract::{ApiError, ErrorCode};
 use graphban_kernel::{Error, Result};
 
-/// A handle becomes an org's slug, the first segment of its web addresses, where these mean something else.
-const RESERVED: &[&str] = &[
-    "account",
-    "admin",
-    "api",
-    "assets",
-    "docs",
-    "graphban",
-    "health",
-    "join",
-    "login",
-    "logout",
-    "metrics",
-    "oauth",
-    "operator",
-    "pricing",
-    "ready",
-    "reset-password",
-    "signup",
-];
-
 /// Checks the shape only: whether mail arrives there is for mail to show.
 pub(crate) fn email(given: &str) -> Result<&str> {
     let email = given.trim();
@@ -38,7 +17,7 @@ pub(crate) fn email(given: &str) -> Result<&str> {
     }
 }
 
-/// ASCII only, so that no handle can be made to look like another.
+/// ASCII only: it goes into web addresses, and look-alike letters would let one person pass for another.
 pub(crate) fn handle(given: &str) -> Result<&str> {
     let handle = given.trim();
     let is_valid = handle.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -46,9 +25,6 @@ pub(crate) fn handle(given: &str) -> Result<&str> {
     if !is_valid {
         let problem = "may hold only a to z, digits, `-` and `_`, and must start with a letter or digit";
         return Err(Error::validation("handle", problem, "choose another"));
-    }
-    if RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(handle)) {
-        return Err(Error::validation("handle", "is reserved", "choose another"));
     }
     Ok(handle)
 }

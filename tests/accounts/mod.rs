@@ -1,0 +1,13 @@
+//! People, orgs, projects, keys and the ledger.
+
+mod activity;
+mod deletion;
+mod invitations;
+mod keys;
+mod members;
+mod passwords;
+mod projects;
+mod sessions;
+mod signup;
+mod steps;
+mod throttle;
