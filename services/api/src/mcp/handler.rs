@@ -4,18 +4,16 @@ use std::{fmt::Display, sync::Arc};
 
 use axum::http::request::Parts;
 use graphban_contract::{Audience, Toolset};
-use graphban_kernel::{Arguments, Kernel};
+use graphban_kernel::Kernel;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     handler::server::common::reject_cursor,
     model::{
-        CacheScope, CallToolRequestMethod, CallToolRequestParams, CallToolResponse, CallToolResult, ConstString,
-        ContentBlock, CustomRequest, CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-        ProtocolVersion, ServerCapabilities, ServerConfig,
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
-use serde_json::Value;
 
 use super::{exchange::Exchange, tools::Catalogue};
 use crate::Build;
@@ -34,23 +32,6 @@ pub(super) struct Handler {
 impl Handler {
     pub fn new(kernel: Kernel, build: Build) -> Self {
         Self { catalogue: Catalogue::new(kernel.registry()), kernel, build }
-    }
-
-    async fn run(&self, name: &str, arguments: Arguments, context: &Context) -> Result<CallToolResult, ErrorData> {
-        let tool = self.kernel.registry().get(name).filter(|operation| operation.audience == Audience::Tool);
-        let tool = tool.ok_or_else(|| invalid(format_args!("there is no tool {name:.60}; tools/list names them")))?;
-        // rmcp only signals that the client has gone. Unless the call is dropped, a parked claim takes work for nobody.
-        let call = exchange(context)?.call(&self.kernel, tool, arguments);
-        match context.ct.run_until_cancelled(call).await.ok_or_else(|| internal("the client disconnected"))? {
-            Ok(value) => {
-                let text = serde_json::to_string(&value).map_err(internal)?;
-                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-                result.structured_content = Some(value);
-                Ok(result)
-            }
-            // Text only: some clients hold any structured content to the output schema, even an error's.
-            Err(error) => Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())])),
-        }
     }
 }
 
@@ -74,29 +55,25 @@ impl ServerHandler for Handler {
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        Ok(self.run(&call.name, call.arguments.unwrap_or_default(), &context).await?.into())
-    }
+        let CallToolRequestParams { name, arguments, .. } = call;
+        let tool = self.kernel.registry().get(&name).filter(|operation| operation.audience == Audience::Tool);
+        let tool = tool.ok_or_else(|| invalid(format_args!("there is no tool {name:.60}; tools/list names them")))?;
 
-    /// rmcp also sends a tool call here when its `arguments` are `null` or an object in a string, as some clients' are.
-    async fn on_custom_request(&self, request: CustomRequest, context: Context) -> Result<CustomResult, ErrorData> {
-        if request.method != CallToolRequestMethod::VALUE {
-            let message = format!("there is no method {:.60}", request.method);
-            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
-        }
-        let mut params = request.params.unwrap_or_default();
-        let arguments: Option<Arguments> = match params.get_mut("arguments").map(Value::take).unwrap_or_default() {
-            Value::String(text) => serde_json::from_str(&text),
-            other => serde_json::from_value(other),
-        }
-        .map_err(|_| invalid("`arguments` must be a JSON object"))?;
-        let name = params["name"].as_str().ok_or_else(|| invalid("`name` must be a tool's name"))?;
+        // rmcp only signals that the client has gone. Unless the call is dropped, a parked claim takes work for nobody.
+        let call = exchange(&context)?.call(&self.kernel, tool, arguments.unwrap_or_default());
+        let outcome = context.ct.run_until_cancelled(call).await.ok_or_else(|| internal("the client disconnected"))?;
 
-        let mut result = self.run(name, arguments.unwrap_or_default(), &context).await?;
-        // rmcp fits only its own result types to the client's revision.
-        if context.protocol_version().is_none_or(|version| version < ProtocolVersion::V_2026_07_28) {
-            result.result_type = None;
-        }
-        serde_json::to_value(result).map(CustomResult).map_err(internal)
+        let result = match outcome {
+            Ok(value) => {
+                let text = serde_json::to_string(&value).map_err(internal)?;
+                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+                result.structured_content = Some(value);
+                result
+            }
+            // Text only: some clients hold any structured content to the output schema, even an error's.
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        };
+        Ok(result.into())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod exchange;
 mod handler;
+mod leniency;
 mod tools;
 
 use std::sync::Arc;
@@ -10,7 +11,6 @@ use axum::{
     Router,
     body::Body,
     extract::{Request, State},
-    http::{HeaderValue, header},
     response::{IntoResponse, Response},
     routing::post,
 };
@@ -48,9 +48,8 @@ async fn serve(kernel: &Kernel, protocol: &Protocol, request: Request) -> Result
         kernel.identify(&exchange.request).await?;
     }
 
-    // rmcp insists on these, though every reply here is JSON. A plain HTTP client need not know them.
-    parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-    parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    leniency::mend_headers(&mut parts.headers);
+    let body = leniency::mend_arguments(&body).unwrap_or(body);
     parts.extensions.insert(Arc::clone(&exchange));
     let response = protocol.handle(Request::from_parts(parts, Body::from(body))).await;
 
