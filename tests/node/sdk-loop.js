@@ -1,0 +1,106 @@
+// Runs the agent loop, and then every other tool, through an official MCP client.
+// The client holds each result to the tool's output schema, and throws if it doesn't fit.
+//
+// Usage: GRAPHBAN_API_KEY=… node sdk-loop.js URL SDK_MAJOR_VERSION REVISION
+// The key must reach exactly one project, an empty one, without being bound to it.
+
+import assert from "node:assert/strict";
+
+const [url, sdk, revision] = process.argv.slice(2);
+
+async function connect() {
+  const { Client, StreamableHTTPClientTransport } =
+    sdk === "1"
+      ? {
+          ...(await import("@modelcontextprotocol/sdk/client/index.js")),
+          ...(await import("@modelcontextprotocol/sdk/client/streamableHttp.js")),
+        }
+      : await import("@modelcontextprotocol/client");
+  const mode = revision >= "2026" ? { pin: revision } : "legacy";
+  const client = new Client({ name: "sdk-loop", version: "1.0.0" }, { versionNegotiation: { mode } });
+  const headers = { Authorization: `Bearer ${process.env.GRAPHBAN_API_KEY}` };
+  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+  await client.connect(transport);
+  assert.equal(transport.protocolVersion, revision);
+  return client;
+}
+
+const client = await connect();
+assert.match(client.getInstructions(), /register_agent/);
+
+// The client learns the output schemas from the list.
+const { tools } = await client.listTools();
+assert.deepEqual(
+  tools.filter((tool) => !tool.outputSchema),
+  [],
+);
+const uncalled = new Set(tools.map((tool) => tool.name));
+let agent_id;
+
+async function call(name, args = {}) {
+  const result = await client.callTool({ name, arguments: { agent_id, ...args } });
+  assert.ok(!result.isError, `${name}: ${result.content[0].text}`);
+  assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
+  uncalled.delete(name);
+  return result.structuredContent;
+}
+
+// The loop.
+({ agent_id } = await call("register_agent", { label: "sdk", capabilities: { model: "none" } }));
+await call("get_context");
+assert.equal((await call("claim_cluster")).claimed, false);
+const { id } = await call("create_item", {
+  title: "Retry failed uploads",
+  description: "## Acceptance\n- A failed upload is tried three times",
+  touchpoints: ["src/upload/**"],
+});
+assert.equal((await call("claim_cluster")).items[0].id, id);
+assert.deepEqual((await call("heartbeat", { id })).holdings, [id]);
+const handedOver = await call("update_item", {
+  id,
+  status: "review",
+  branch: "retry-uploads",
+  pr: "https://example.com/app/pull/7",
+  evidence: [{ kind: "test", detail: "12 passed" }],
+});
+assert.equal(handedOver.status, "review");
+
+// A refusal reaches the agent as a result, not as a failed schema check.
+const refused = await client.callTool({ name: "update_item", arguments: { agent_id, id, status: "done" } });
+assert.equal(refused.isError, true);
+assert.match(refused.content[0].text, /^unauthorized: .+ \(hint: .+\)$/);
+
+// The other tools, with enough data that their lists have rows.
+const plan = await call("plan_items", {
+  items: [
+    { ref: "epic", title: "Reports" },
+    { ref: "a", title: "Sum by month", parent: "epic", priority: 0, touchpoints: ["src/report/sum.rs"] },
+    { ref: "b", title: "Chart the sums", parent: "epic", touchpoints: ["src/report/**"] },
+    { ref: "c", title: "Mail the chart", depends_on: ["b"] },
+  ],
+});
+const [epic, a, b] = plan.created.map((item) => item.id);
+await call("link_items", { a, b, type: "code", reason: "They share a module" });
+await call("add_comment", { id: a, text: "Months are UTC." });
+for (const item of [id, epic, a]) await call("get_item_details", { id: item });
+for (const fields of ["compact", "full"]) {
+  assert.ok((await call("search_items", { fields })).total > 0);
+  assert.ok((await call("get_backlog", { fields })).total > 0);
+  assert.ok((await call("related_work", { id: a, fields })).total > 0);
+}
+assert.ok((await call("collision_clusters")).total > 0);
+assert.equal((await call("suggest_next")).item.id, a);
+assert.equal((await call("claim_next")).item.id, a);
+await call("release_item", { id: a, reason: "Better done with the chart" });
+assert.ok((await call("next_cluster")).claimed > 0);
+assert.equal((await call("claim_next")).claimed, false);
+assert.equal((await call("next_cluster")).claimed, 0);
+assert.equal((await call("unlink_items", { a, b })).removed, 1);
+assert.ok((await call("get_activity", { id })).total > 0);
+await call("generate_digest");
+await call("setup_project");
+await call("create_project", { name: "Second", agent_id: undefined });
+assert.equal((await call("list_projects")).total, 2);
+
+assert.deepEqual([...uncalled], [], "every tool needs a call here, so that its output schema meets a real reply");
+await client.close();
