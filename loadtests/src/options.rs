@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum, value_parser};
+
+/// Enough that every caller always has something to claim.
+const ITEMS_PER_CALLER: u32 = 25;
+/// The creates at one size leave a project with less than this many times its items.
+const SIZE_STEP: u32 = 3;
+
+/// Starts a private Graphban, measures it against plain SQL on the same Postgres, and prints markdown tables.
+///
+/// The data is kept under TMPDIR and deleted at the end. Point TMPDIR at the disk that you mean to measure.
+#[derive(Parser)]
+#[command(name = "loadtests")]
+pub struct Options {
+    /// The sizes to measure at, smallest first.
+    #[arg(long, value_delimiter = ',', default_value = "1000,10000,100000")]
+    #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
+    pub items: Vec<u32>,
+
+    /// The longest that one measurement takes.
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..=600))]
+    pub seconds: u32,
+
+    /// How many call at once when throughput is measured.
+    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..=128))]
+    pub callers: u32,
+
+    /// Only the workloads with one of these in their name. `throughput` and `latency` name whole tables.
+    #[arg(long, value_delimiter = ',', value_name = "NAME")]
+    pub only: Vec<String>,
+
+    /// The ways to call. Latency is measured through the first.
+    #[arg(long, value_delimiter = ',', default_value = "mcp,rest")]
+    pub via: Vec<Via>,
+
+    /// Where the callers work when throughput is measured.
+    #[arg(long, value_delimiter = ',', default_value = "one-project,own-orgs")]
+    pub shape: Vec<Shape>,
+
+    /// The graphban binary. Default: build the release one.
+    #[arg(long, value_name = "PATH")]
+    pub server: Option<PathBuf>,
+
+    /// Print the database's URL and the server's process id, and wait for Enter before cleaning up.
+    #[arg(long)]
+    pub keep: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Via {
+    Mcp,
+    Rest,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
+pub enum Shape {
+    /// All in the same project.
+    #[strum(to_string = "one project")]
+    OneProject,
+    /// Each in an org of its own, with the items split between them.
+    #[strum(to_string = "an org each")]
+    OwnOrgs,
+}
+
+impl Options {
+    pub fn check(&self) -> Result<()> {
+        let fewest = self.callers * ITEMS_PER_CALLER;
+        ensure!(self.items[0] >= fewest, "{} callers need --items of {fewest} or more", self.callers);
+        ensure!(
+            self.items.is_sorted_by(|smaller, larger| smaller * SIZE_STEP <= *larger),
+            "each of --items must be at least {SIZE_STEP} times the one before, because measuring adds items",
+        );
+        ensure!(!repeats(&self.via) && !repeats(&self.shape), "give each --via and --shape once");
+        Ok(())
+    }
+}
+
+fn repeats<T: PartialEq>(values: &[T]) -> bool {
+    values.iter().enumerate().any(|(index, value)| values[..index].contains(value))
+}

@@ -1,0 +1,179 @@
+//! The results, as markdown tables.
+
+use std::{thread::available_parallelism, time::Duration};
+
+use indicatif::HumanCount;
+
+use crate::{
+    measure::{LATENCY, Measurement, THROUGHPUT},
+    options::{Options, Shape, Via},
+    server::Memory,
+};
+
+/// Rows are in the order measured, so smaller sizes come first.
+#[derive(Default)]
+pub struct Report {
+    pub throughput: Vec<Throughput>,
+    pub latency: Vec<Latency>,
+    /// After each stage of the run.
+    pub memory: Vec<(String, Memory)>,
+}
+
+pub struct Throughput {
+    pub name: String,
+    pub shape: Shape,
+    pub via: Via,
+    /// How many items there really were, before and after.
+    pub items: (u64, u64),
+    pub measured: Measurement,
+    /// The floor's rate.
+    pub floor: f64,
+}
+
+impl Throughput {
+    const LABELS: [&str; 3] = ["Workload", "Callers in", "Via"];
+    const FIGURES: [&str; 6] = ["Items", "Calls/s", "p50 ms", "p99 ms", "Floor/s", "Of the floor"];
+
+    fn labels(&self) -> Vec<String> {
+        vec![self.name.clone(), self.shape.to_string(), self.via.to_string()]
+    }
+
+    pub fn cells(&self) -> Vec<String> {
+        let (Measurement { per_second, p50, p99, .. }, (before, after)) = (self.measured, self.items);
+        let items = if before == after { count(before) } else { format!("{}–{}", count(before), count(after)) };
+        let of_floor = format!("{:.1}%", 100.0 * per_second / self.floor);
+        let figures = [items, rate(per_second), milliseconds(p50), milliseconds(p99), rate(self.floor), of_floor];
+        self.labels().into_iter().chain(figures).collect()
+    }
+}
+
+pub struct Latency {
+    pub name: String,
+    pub measured: Measurement,
+}
+
+impl Latency {
+    pub fn cell(&self) -> String {
+        format!("{} / {}", milliseconds(self.measured.p50), milliseconds(self.measured.p99))
+    }
+}
+
+impl Report {
+    pub fn markdown(&self, options: &Options) -> String {
+        let sections = [self.throughput(options), self.scaling(options), self.latency(options), self.memory()];
+        sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    fn throughput(&self, Options { callers, seconds, .. }: &Options) -> Option<String> {
+        let cores = available_parallelism().map_or_else(|_| "the".into(), |cores| cores.to_string());
+        let about = format!(
+            "{callers} callers for {seconds} s, sharing {cores} cores with the server and Postgres. A claim with its \
+             release counts as one call. Creates end early once they have added {}% more items.",
+            THROUGHPUT.growth_percent,
+        );
+        let rows = by_size(&self.throughput, Throughput::labels).into_iter().flatten().map(Throughput::cells);
+        section("Throughput", &about, &Throughput::LABELS, &Throughput::FIGURES.map(String::from), rows)
+    }
+
+    fn scaling(&self, options: &Options) -> Option<String> {
+        let (&largest, smaller) = options.items.split_last().filter(|(_, smaller)| !smaller.is_empty())?;
+        let about = format!("The rate at {} items, as a share of the rate at each smaller size.", count(largest));
+        let rows = by_size(&self.throughput, Throughput::labels).into_iter().filter_map(|rows| {
+            let (last, earlier) = rows.split_last()?;
+            let share =
+                |row: &&Throughput| format!("{:.0}%", 100.0 * last.measured.per_second / row.measured.per_second);
+            Some(last.labels().into_iter().chain(earlier.iter().map(share)).collect())
+        });
+        section("Growth", &about, &Throughput::LABELS, &sizes(smaller), rows)
+    }
+
+    fn latency(&self, options: &Options) -> Option<String> {
+        let about = format!(
+            "p50 / p99 in milliseconds, for one caller through {}. Each row ends after {} calls, {} s or {}% more \
+             items. The colliding items are in a project of their own.",
+            options.via[0], LATENCY.steps, options.seconds, LATENCY.growth_percent,
+        );
+        let rows = by_size(&self.latency, |row| row.name.clone())
+            .into_iter()
+            .map(|rows| [rows[0].name.clone()].into_iter().chain(rows.iter().map(|row| row.cell())).collect());
+        section("Latency", &about, &["Tool"], &sizes(&options.items), rows)
+    }
+
+    fn memory(&self) -> Option<String> {
+        let rows = self.memory.iter().map(|(stage, Memory { resident, peak })| {
+            vec![stage.clone(), format!("{resident:.0}"), format!("{peak:.0}")]
+        });
+        let about = "One server process for the whole run.";
+        section("Memory", about, &["After"], &["Resident MB", "Peak MB"].map(String::from), rows)
+    }
+}
+
+/// Gathers each workload's rows, one for each size.
+fn by_size<Row, Key: PartialEq>(rows: &[Row], workload: impl Fn(&Row) -> Key) -> Vec<Vec<&Row>> {
+    let mut groups: Vec<Vec<&Row>> = Vec::new();
+    for row in rows {
+        match groups.iter_mut().find(|group| workload(group[0]) == workload(row)) {
+            Some(group) => group.push(row),
+            None => groups.push(vec![row]),
+        }
+    }
+    groups
+}
+
+/// `None` if there are no rows.
+fn section(
+    title: &str,
+    about: &str,
+    labels: &[&str],
+    figures: &[String],
+    rows: impl Iterator<Item = Vec<String>>,
+) -> Option<String> {
+    let body: String = rows.map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
+    let head = format!("| {} | {} |", labels.join(" | "), figures.join(" | "));
+    let rule = format!("|{}{}", " --- |".repeat(labels.len()), " ---: |".repeat(figures.len()));
+    (!body.is_empty()).then(|| format!("## {title}\n\n{about}\n\n{head}\n{rule}\n{body}"))
+}
+
+fn sizes(sizes: &[u32]) -> Vec<String> {
+    sizes.iter().map(|&size| format!("{} items", count(size))).collect()
+}
+
+fn count(number: impl Into<u64>) -> String {
+    HumanCount(number.into()).to_string()
+}
+
+fn rate(per_second: f64) -> String {
+    count(per_second.round() as u64)
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.1}", time.as_secs_f64() * 1e3)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_rate_is_compared_with_its_own_floor_and_its_own_smaller_size() {
+        let row = |via, items, per_second, floor| {
+            let (p50, p99) = (Duration::from_micros(1_500), Duration::from_millis(9));
+            let measured = Measurement { steps: 1, per_second, p50, p99 };
+            Throughput { name: "read".into(), shape: Shape::OneProject, via, items, measured, floor }
+        };
+        let throughput = vec![
+            row(Via::Mcp, (1_000, 1_000), 2_000.0, 20_000.0),
+            row(Via::Rest, (1_000, 1_000), 4_000.0, 20_000.0),
+            row(Via::Mcp, (9_000, 9_500), 1_500.0, 10_000.0),
+            row(Via::Rest, (9_500, 9_900), 1_000.0, 10_000.0),
+        ];
+        let options = Options::parse_from(["loadtests", "--items", "1000,9000"]);
+        let text = Report { throughput, ..Report::default() }.markdown(&options);
+
+        assert!(text.contains("| read | one project | MCP | 9,000–9,500 | 1,500 | 1.5 | 9.0 | 10,000 | 15.0% |\n"));
+        assert!(text.contains("| read | one project | MCP | 75% |\n| read | one project | REST | 25% |\n"));
+        assert!(!text.contains("Latency"));
+    }
+}
