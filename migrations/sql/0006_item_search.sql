@@ -36,11 +36,13 @@ CREATE FUNCTION matching_items(project uuid, plain text, paths text[]) RETURNS T
 LANGUAGE plpgsql STABLE SET enable_bitmapscan = on SET enable_indexscan = off SET client_min_messages = warning AS $$
 DECLARE
     wanted tsquery := plainto_tsquery('english', spaced(plain));
+    in_order tsquery := '';
     org CONSTANT uuid := current_org();
     path text;
 BEGIN
     FOREACH path IN ARRAY paths LOOP
-        wanted := wanted && phraseto_tsquery('every_word', spaced(path));
+        wanted := wanted && plainto_tsquery('every_word', spaced(path));
+        in_order := in_order && phraseto_tsquery('every_word', spaced(path));
     END LOOP;
     IF numnode(wanted) = 0 THEN
         wanted := plainto_tsquery('every_word', spaced(plain));
@@ -49,7 +51,15 @@ BEGIN
         RETURN QUERY SELECT found.number, ts_rank(found.words, wanted) FROM (
             SELECT * FROM item_texts WHERE words @@ (wanted && quote_literal(project_word(project))::tsquery) OFFSET 0
         ) found
-        WHERE found.org_id = org AND found.project_id = project;
+        WHERE found.org_id = org AND found.project_id = project AND CASE
+            WHEN numnode(in_order) = 0 OR found.words @@ in_order THEN true
+            -- A word keeps only its first 255 positions, so in a long list the touchpoints themselves are read.
+            WHEN length(found.words) > 255 THEN EXISTS (
+                SELECT FROM items item, unnest(item.touchpoints) touchpoint
+                WHERE (item.org_id, item.project_id, item.number) = (org, project, found.number)
+                    AND to_tsvector('every_word', spaced(touchpoint)) @@ in_order
+            )
+        END;
     END IF;
 END $$;
 CALL run_as_definer('matching_items');
@@ -75,9 +85,14 @@ CALL run_as_definer('delete_item_keys');
 CREATE TRIGGER delete_item_keys AFTER DELETE ON projects FOR EACH ROW EXECUTE FUNCTION delete_item_keys();
 
 -- Up to `most` items in those stages that have one of the exact keys, or a key with one of the prefixes.
+-- It loops because one item may have hundreds of those keys, and DISTINCT would read every hit before its LIMIT.
 CREATE FUNCTION keyed_items(project uuid, stages smallint[], exact text[], prefixes text[], most integer)
-RETURNS SETOF integer LANGUAGE sql STABLE AS $$
-    SELECT DISTINCT number FROM (
+RETURNS SETOF integer LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    item integer;
+    seen integer[] := '{}';
+BEGIN
+    FOR item IN
         SELECT hit.number FROM unnest(exact) wanted, LATERAL (
             SELECT number FROM item_keys WHERE project_id = project AND stage = ANY (stages) AND key = wanted OFFSET 0
         ) hit
@@ -87,9 +102,13 @@ RETURNS SETOF integer LANGUAGE sql STABLE AS $$
             WHERE project_id = project AND stage = ANY (stages) AND key >= wanted AND key < wanted || U&'\+10FFFF'
             OFFSET 0
         ) hit
-        LIMIT most
-    ) hits
-$$;
+    LOOP
+        CONTINUE WHEN item = ANY (seen);
+        seen := seen || item;
+        RETURN NEXT item;
+        EXIT WHEN cardinality(seen) >= most;
+    END LOOP;
+END $$;
 
 CALL protect_table('item_texts');
 CALL protect_table('item_keys');

@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use graphban_contract::work::Collision;
+use anyhow::Context;
+use graphban_contract::{Time, work::Collision};
 use graphban_db::sql;
 use graphban_kernel::{ProjectUnit, Result};
+use sea_orm::FromQueryResult;
 
 use super::reservations::Reservations;
 use crate::items::Stored;
+
+#[derive(FromQueryResult)]
+struct Recorded {
+    area: String,
+    at: Time,
+}
 
 /// Records and returns the collisions of an item whose areas have just changed.
 pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>> {
@@ -15,20 +23,22 @@ pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>>
     let reservations = Reservations::read(unit).await?;
     let mut others = BTreeMap::new();
     for (area, lease) in reservations.against(&item.areas).filter(|(_, lease)| lease.holder_id != holder) {
-        others.entry(lease.number).or_insert((area, &lease.claimed_by));
+        others.entry(lease.number).or_insert((area, lease));
     }
 
     let mut collisions = Vec::new();
-    for (other, (area, other_name)) in others {
-        let mut pair = [(item.number, name), (other, other_name)];
+    for (other, (area, lease)) in others {
+        let mut pair = [(item.number, name), (other, &lease.claimed_by)];
         pair.sort();
         let [(a, agent_a), (b, agent_b)] = pair;
-        // A pair is recorded once, and keeps its first time.
+        // A pair is recorded once, and keeps its first area and time for as long as both claims last.
         let insert = sql!(
             "INSERT INTO collisions (org_id, project_id, a, b, agent_a, agent_b, area, at)
              VALUES (current_org(), $1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (a, org_id, project_id, b) DO UPDATE SET agent_a = $4, agent_b = $5
-             RETURNING at",
+             ON CONFLICT (a, org_id, project_id, b) DO UPDATE SET agent_a = $4, agent_b = $5,
+                 area = CASE WHEN collisions.at < $8 THEN $6 ELSE collisions.area END,
+                 at = CASE WHEN collisions.at < $8 THEN $7 ELSE collisions.at END
+             RETURNING area, at",
             unit.project.id,
             a,
             b,
@@ -36,12 +46,14 @@ pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>>
             agent_b,
             area,
             unit.now(),
+            item.status_since.max(lease.status_since),
         );
+        let Recorded { area, at } = unit.tx.row(insert).await?.context("the statement writes one row")?;
         collisions.push(Collision {
             items: [a, b].map(|number| unit.project.item_id(number)),
             agents: [agent_a, agent_b].map(String::clone),
-            area: area.to_owned(),
-            at: unit.tx.value(insert).await?,
+            area,
+            at,
         });
     }
     Ok(collisions)

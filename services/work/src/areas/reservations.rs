@@ -3,7 +3,7 @@
 use graphban_contract::Time;
 use graphban_db::sql;
 use graphban_domain::areas::AreaIndex;
-use graphban_kernel::{Caller, ProjectUnit, Result};
+use graphban_kernel::{Caller, ProjectUnit, Result, fit::Part};
 use sea_orm::FromQueryResult;
 use uuid::Uuid;
 
@@ -62,8 +62,10 @@ impl Reservations {
     }
 }
 
-/// The holders' names, sorted, each once. Past a hundred, more names say nothing more.
+/// The holders' names, sorted, each once. Past a hundred, or 5 KB, more names say nothing more.
 pub fn holders<'a>(leases: impl IntoIterator<Item = &'a Lease>) -> Vec<String> {
     let names: std::collections::BTreeSet<&String> = leases.into_iter().map(|lease| &lease.claimed_by).collect();
-    names.into_iter().take(100).cloned().collect()
+    let mut names: Vec<String> = names.into_iter().take(100).cloned().collect();
+    names.keep_within(5_000);
+    names
 }

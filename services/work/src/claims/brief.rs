@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use graphban_contract::work::{BranchOf, Brief, BriefItem, Comment};
 use graphban_db::sql;
-use graphban_domain::{areas, markdown};
+use graphban_domain::{
+    areas::{self, AreaIndex},
+    markdown,
+};
 use graphban_kernel::{
     Call, Result,
     fit::{self, Part},
@@ -103,11 +106,10 @@ async fn load(call: &Call, held: &[Stored], all_areas: &[String]) -> Result<Brie
 
     let mut texts: BTreeMap<i32, Texts> = texts.into_iter().map(|texts| (texts.number, texts)).collect();
     let items = held.iter().filter_map(|item| {
-        let Texts { description, mut comments, dependencies, .. } = texts.remove(&item.number)?;
-        comments.reverse();
-        let conflicts = |other: &&InReview| {
-            other.areas.iter().any(|theirs| item.areas.iter().any(|ours| areas::conflict(ours, theirs)))
-        };
+        let Texts { description, comments, dependencies, .. } = texts.remove(&item.number)?;
+        let mut ours = AreaIndex::default();
+        item.areas.iter().for_each(|area| ours.insert(area, ()));
+        let conflicts = |other: &&InReview| other.areas.iter().any(|theirs| ours.conflicts(theirs).next().is_some());
         Some(BriefItem {
             id: call.project.item_id(item.number),
             title: item.title.clone(),
@@ -158,6 +160,9 @@ fn shorten(mut brief: Brief, bytes: usize) -> Brief {
         };
         brief.more.insert(id.map_or(name.to_owned(), |id| format!("{id}.{name}")), call);
     }
+
+    // They were newest first until here, so that shortening drops the oldest.
+    brief.items.iter_mut().for_each(|item| item.comments.reverse());
 
     // Many items with long titles leave no room even for their outlines.
     while fit::json_bytes(&brief) > bytes

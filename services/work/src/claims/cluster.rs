@@ -87,7 +87,7 @@ pub async fn next_cluster(call: &Call, input: NextCluster) -> Result<ClaimedNeig
             let most = input.max_items.unwrap_or(DEFAULT_ITEMS);
             let mut cluster = vec![*seed];
             for mut other in claimable.take(most - 1) {
-                other.relation.shared.keep_within(call.reply_bytes() / 12 / most);
+                other.relation.shared.keep_within(grant::shared_bytes(call) / most);
                 cluster.push(other.item);
                 relations.push(other.relation);
             }

@@ -8,13 +8,25 @@ use graphban_contract::{
     work::{NothingToClaim, Pin},
 };
 use graphban_db::sql;
-use graphban_kernel::{Call, Result};
+use graphban_kernel::{Call, Result, fit::Part};
 use sea_orm::FromQueryResult;
 
 use crate::areas::reservations::{self, Lease, Reservations};
 
 const PINS_LISTED: usize = 20;
 const NAMES_IN_A_SENTENCE: usize = 5;
+
+pub struct Empty {
+    pub why: NothingToClaim,
+    /// When a lease or a pin next ends by itself. No write marks that, so nothing else would wake a parked claim.
+    pub look_again_at: Option<Time>,
+}
+
+impl From<NothingToClaim> for Empty {
+    fn from(why: NothingToClaim) -> Self {
+        Self { look_again_at: why.reserved.iter().map(|pin| pin.reserved_until).chain(why.frees_at).min(), why }
+    }
+}
 
 pub fn because(reason: String, held_by: Vec<String>, frees_at: Option<Time>) -> NothingToClaim {
     NothingToClaim { reason, held_by, frees_at, reserved: Vec::new() }
@@ -48,7 +60,7 @@ impl PassedOver {
         leases.map(|lease| self.reserving.insert(lease.number)).count() > 0
     }
 
-    pub async fn explain(mut self, call: &Call, reservations: &Reservations) -> Result<NothingToClaim> {
+    pub async fn explain(mut self, call: &Call, reservations: &Reservations) -> Result<Empty> {
         let select = sql!(
             "SELECT EXISTS (SELECT FROM items WHERE project_id = $1 AND queued AND NOT ready)
                      OR EXISTS (SELECT FROM items WHERE project_id = $1 AND status = 'blocked') AS waiting,
@@ -88,6 +100,11 @@ impl PassedOver {
         };
         self.pins.sort_by_key(|pin| pin.reserved_until);
         self.pins.truncate(PINS_LISTED);
-        Ok(NothingToClaim { reason, held_by, frees_at, reserved: self.pins })
+        self.pins.keep_within(call.reply_bytes() / 3);
+        let mut empty = Empty::from(NothingToClaim { reason, held_by, frees_at, reserved: self.pins });
+        // A lease that keeps no other item waiting still frees its own.
+        let lapses = reservations.leases.iter().filter(|lease| lease.stops(&call.caller));
+        empty.look_again_at = lapses.map(|lease| lease.lease_expires_at).chain(empty.look_again_at).min();
+        Ok(empty)
     }
 }

@@ -1,15 +1,15 @@
 //! Finds the top claimable item, reading candidates from the queue's index in rank order.
 
-use graphban_contract::{
-    ItemId, Time,
-    work::{NothingToClaim, Pin},
-};
+use graphban_contract::{ItemId, Time, work::Pin};
 use graphban_db::sql;
 use graphban_kernel::{Call, Error, Result};
 use sea_orm::FromQueryResult;
 use uuid::Uuid;
 
-use super::{claimable, empty::PassedOver};
+use super::{
+    claimable,
+    empty::{Empty, PassedOver},
+};
 use crate::{areas::reservations::Reservations, items::Stored};
 
 /// Candidates read in full, under the lock.
@@ -30,7 +30,7 @@ const TOP: Place = Place { queue_key: i64::MIN, number: 0 };
 
 pub enum Top {
     Item(Box<Stored>),
-    Nothing(NothingToClaim),
+    Nothing(Empty),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +107,7 @@ impl Candidate {
 }
 
 /// Walks the whole queue if it must. Returns where something looks claimable, or why nothing is.
-async fn search(call: &Call, skip: &[i32]) -> Result<Result<Place, NothingToClaim>> {
+async fn search(call: &Call, skip: &[i32]) -> Result<Result<Place, Empty>> {
     let reservations = Reservations::read(call).await?;
     let mut passed = PassedOver::default();
     let (mut after, mut size) = (TOP, 32);

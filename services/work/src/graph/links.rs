@@ -11,10 +11,11 @@ use serde_json::Value;
 use super::{cycles, readiness};
 use crate::{
     areas::prediction,
-    items::{Stored, store},
+    items::{Stored, store, view::check_entry},
 };
 
 pub async fn link_items(call: &Call, input: LinkItems) -> Result<Link> {
+    check_entry("reason", &input.reason)?;
     let (a, b, known) = between(call, &input.a, &input.b, Some(input.r#type)).await?;
     if let Some(link) = known.into_iter().next() {
         return Ok(view(call, link));

@@ -118,11 +118,16 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
         format!("{}-", call.project.tag),
         offset as i64,
         LIST_ENTRIES as i64 + 1,
-        // At worst a character is six bytes of JSON, so one comment always fits.
         (call.reply_bytes() / 8) as i32,
     );
     let Loaded { mut item, description, lists } = call.tx.row(select).await?.ok_or_else(|| Error::no_such_item(id))?;
     let mut lists: Lists = serde_json::from_str(&lists)?;
+    // The statement counts characters, and one may take six bytes.
+    let comment_bytes = view::ENTRY_BYTES.max(call.reply_bytes() / 4);
+    for comment in lists.comments.iter_mut().filter(|comment| fit::json_bytes(&comment.text) > comment_bytes) {
+        comment.text.keep_within(comment_bytes);
+        comment.shortened = true;
+    }
     let go_on = [
         cap(&mut lists.blocked_by),
         cap(&mut lists.links),

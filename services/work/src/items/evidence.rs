@@ -4,7 +4,7 @@ use graphban_contract::{
 };
 use graphban_kernel::{Call, Error, Result};
 
-use super::Stored;
+use super::{Stored, view};
 
 /// Adds receipts to an item. They are never changed or removed.
 pub fn add(call: &Call, item: &mut Stored, receipts: Vec<Receipt>) -> Result<()> {
@@ -13,9 +13,11 @@ pub fn add(call: &Call, item: &mut Stored, receipts: Vec<Receipt>) -> Result<()>
         return Err(Error::validation("evidence", problem, "put further notes in a comment"));
     }
     for (index, receipt) in receipts.into_iter().enumerate() {
+        let field = format!("evidence[{index}]");
+        view::check_entry(&field, &receipt)?;
         if let Some(needed) = missing(&receipt) {
             let problem = format!("is a {} receipt without {needed}", receipt.kind);
-            return Err(Error::validation(&format!("evidence[{index}]"), problem, format!("add {needed}")));
+            return Err(Error::validation(&field, problem, format!("add {needed}")));
         }
         item.evidence.0.push(Evidence { receipt, by: call.caller.name().to_owned(), at: call.now() });
     }

@@ -14,8 +14,11 @@ use crate::claims::{claimable, lease};
 pub fn enter(item: &mut Stored, status: Status, now: Time) {
     (item.status, item.status_since) = (status, now);
     (item.holder_id, item.claimed_by, item.lease_expires_at) = (None, None, None);
-    (item.reserved_for_id, item.reserved_for, item.reserved_until) = (None, None, None);
     (item.reviewed_by, item.independence) = (None, None);
+    // Any agent may move unstarted work, so such a move must not lift a pin.
+    if !status.is_unstarted() {
+        (item.reserved_for_id, item.reserved_for, item.reserved_until) = (None, None, None);
+    }
     if status == Status::Done {
         item.bounce_reason = None;
     }

@@ -5,13 +5,25 @@ use graphban_contract::{
     work::{Fields, Item, ItemRow, ItemSummary, More, PullRequest, Rest},
 };
 use graphban_kernel::{
-    ProjectUnit,
+    Error, ProjectUnit, Result,
     fit::{self, Part},
 };
+use serde::Serialize;
 
 use super::Stored;
 
 pub type Parts<'a> = Vec<(&'static str, &'a mut dyn Part)>;
+
+/// An entry of a list is given whole or not at all. This much fits in a reply beside an item's other fields.
+pub const ENTRY_BYTES: usize = 9_000;
+
+/// Refuses an entry that no tool's reply could show.
+pub fn check_entry(field: &str, entry: &impl Serialize) -> Result<()> {
+    if fit::json_bytes(entry) <= ENTRY_BYTES {
+        return Ok(());
+    }
+    Err(Error::validation(field, format!("takes more than {ENTRY_BYTES} bytes"), "put the long text in a comment"))
+}
 
 /// The item with nothing shortened.
 pub fn whole(unit: &ProjectUnit, stored: Stored) -> Item {
@@ -70,13 +82,19 @@ pub fn within(unit: &ProjectUnit, stored: Stored, bytes: usize) -> Item {
 
 /// The fields of an item that can outgrow a reply.
 pub fn long_parts(item: &mut Item) -> Parts<'_> {
-    vec![
+    let mut parts: Parts<'_> = vec![
         ("tags", &mut item.tags),
         ("touchpoints", &mut item.touchpoints),
         ("blocker", &mut item.blocker),
         ("evidence", &mut item.evidence),
         ("bounce_reason", &mut item.bounce_reason),
-    ]
+        ("branch", &mut item.branch),
+        ("github_url", &mut item.github_url),
+    ];
+    if let Some(pr) = &mut item.pr {
+        parts.push(("pr", &mut pr.url));
+    }
+    parts
 }
 
 pub fn rest(id: &ItemId, part: &str, offset: usize) -> Rest {

@@ -9,15 +9,16 @@ use graphban_contract::{
 };
 use graphban_db::sql;
 use graphban_domain::markdown;
-use graphban_kernel::{Call, Result};
+use graphban_kernel::{Call, Result, fit};
 use sea_orm::FromQueryResult;
 
 use super::context;
 use crate::items::Stored;
 
 const PER_SECTION: usize = 10;
-/// So that forty lines of the longest texts still fit in a reply.
 const QUOTED_BYTES: usize = 100;
+/// The same, once escaped for markdown and JSON, so that forty lines of the worst texts still fit in a reply.
+const ESCAPED_BYTES: usize = 160;
 
 #[derive(FromQueryResult)]
 struct Pair {
@@ -136,7 +137,10 @@ fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
 }
 
 fn quote(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
+    let mut start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
+    while fit::json_bytes(&markdown::inline(start)) > ESCAPED_BYTES {
+        start = &start[..start.floor_char_boundary(start.len() * 3 / 4)];
+    }
     format!("{}{}", markdown::inline(start), if start.len() < text.len() { "…" } else { "" })
 }
 
