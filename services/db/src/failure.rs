@@ -16,10 +16,9 @@ pub enum Failure {
 impl Failure {
     pub fn of(error: &DbErr) -> Self {
         match error {
-            DbErr::Query(RuntimeErr::SqlxError(error))
-            | DbErr::Exec(RuntimeErr::SqlxError(error))
-            | DbErr::Conn(RuntimeErr::SqlxError(error)) => Self::of_sqlx(error),
-            DbErr::ConnectionAcquire(_) => Self::Unreachable,
+            DbErr::Query(RuntimeErr::SqlxError(error)) => Self::of_sqlx(error),
+            // Whatever kept the transaction from beginning, nothing was done.
+            DbErr::Conn(_) => Self::Unreachable,
             DbErr::RecordNotUpdated => Self::Race,
             _ => Self::Bug,
         }

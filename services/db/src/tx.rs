@@ -1,5 +1,7 @@
 use graphban_contract::{OrgId, PersonId};
-use sea_orm::{ConnectionTrait, DbBackend, DbErr, ExecResult, FromQueryResult, QueryResult, Statement, TryGetable};
+use sea_orm::{
+    ConnectionTrait, DbBackend, DbErr, ExecResult, FromQueryResult, QueryResult, RuntimeErr, Statement, TryGetable,
+};
 use sea_query_sqlx::SqlxValues;
 use serde::de::DeserializeOwned;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool, Postgres, Transaction};
@@ -48,7 +50,7 @@ impl State {
     async fn connection(&mut self, pool: &PgPool) -> Result<&mut PgConnection, DbErr> {
         let open = match self.open.take() {
             Some(open) => open,
-            None => begin(pool, self.tenant).await.map_err(db_error)?,
+            None => begin(pool, self.tenant).await.map_err(|error| DbErr::Conn(RuntimeErr::SqlxError(error.into())))?,
         };
         Ok(self.open.insert(open))
     }
