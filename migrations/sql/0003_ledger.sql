@@ -57,8 +57,9 @@ CREATE INDEX replays_by_expiry ON replays (expires_at);
 CALL protect_table('replays');
 
 -- The one exception to append-only. It blanks what was written and leaves who did what, when, and the units.
--- Each argument narrows it: the current org, one project, one target, one text.
-CREATE FUNCTION purge(of_project uuid, of_target text, of_text text) RETURNS void LANGUAGE plpgsql AS $$
+-- Each argument narrows it: the current org, one project, one target, one text in some of its fields.
+CREATE FUNCTION purge(of_project uuid, of_target text, of_text text, in_fields text[]) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
     blank CONSTANT jsonb := '{"from": null, "to": null}';
     entries bigint[];
@@ -69,10 +70,14 @@ BEGIN
     ELSE
         entries := ARRAY(SELECT entry FROM ledger_targets WHERE org_id = current_org() AND target = of_target);
         UPDATE ledger SET changes = jsonb_set(changes, ARRAY[of_target], (
-            SELECT jsonb_object_agg(field, CASE WHEN of_text IS NULL THEN blank ELSE jsonb_build_object(
-                'from', nullif(change -> 'from', to_jsonb(of_text)),
-                'to', nullif(change -> 'to', to_jsonb(of_text))
-            ) END)
+            SELECT jsonb_object_agg(field, CASE
+                WHEN of_text IS NULL THEN blank
+                WHEN field <> ALL (in_fields) THEN change
+                ELSE jsonb_build_object(
+                    'from', nullif(change -> 'from', to_jsonb(of_text)),
+                    'to', nullif(change -> 'to', to_jsonb(of_text))
+                )
+            END)
             FROM jsonb_each(changes -> of_target) AS changed (field, change)
         ))
         WHERE org_id = current_org() AND id = ANY (entries) AND changes -> of_target <> '{}';
@@ -81,6 +86,9 @@ BEGIN
     UPDATE replays SET reply = NULL
     WHERE org_id = current_org()
         AND (of_project IS NULL OR project_id = of_project OR strpos(reply, of_project::text) > 0)
-        AND (of_target IS NULL OR strpos(reply, to_jsonb(coalesce(of_text, of_target))::text) > 0);
+        AND (of_target IS NULL OR strpos(reply, to_jsonb(of_target)::text) > 0)
+        AND (of_text IS NULL OR EXISTS (
+            SELECT FROM unnest(in_fields) field WHERE strpos(reply, format('%s:%s', to_json(field), to_json(of_text))) > 0
+        ));
 END $$;
 CALL run_as_definer('purge');

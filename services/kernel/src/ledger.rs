@@ -32,23 +32,25 @@ pub enum Purge<'a> {
     Org,
     Project(ProjectId),
     Target(ProjectId, &'a str),
-    /// One text, wherever it stands in a target's changes.
+    /// One text, where it stands in these fields of a target's changes.
     Text {
         project: ProjectId,
         target: &'a str,
         text: &'a str,
+        fields: &'a [&'a str],
     },
 }
 
 /// Blanks deleted text in the ledger and in stored replies. Who did what, and when, stays.
 pub async fn purge(unit: &Unit, what: Purge<'_>) -> Result<()> {
-    let (project, target, text) = match what {
-        Purge::Org => (None, None, None),
-        Purge::Project(project) => (Some(project), None, None),
-        Purge::Target(project, target) => (Some(project), Some(target), None),
-        Purge::Text { project, target, text } => (Some(project), Some(target), Some(text)),
+    let (project, target, text, fields): (_, _, _, &[&str]) = match what {
+        Purge::Org => (None, None, None, &[]),
+        Purge::Project(project) => (Some(project), None, None, &[]),
+        Purge::Target(project, target) => (Some(project), Some(target), None, &[]),
+        Purge::Text { project, target, text, fields } => (Some(project), Some(target), Some(text), fields),
     };
-    unit.tx.run(sql!("SELECT purge($1, $2, $3)", project, target, text)).await?;
+    let fields: Vec<String> = fields.iter().map(|&field| field.to_owned()).collect();
+    unit.tx.run(sql!("SELECT purge($1, $2, $3, $4)", project, target, text, fields)).await?;
     Ok(())
 }
 
