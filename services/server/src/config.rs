@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use clap::Args;
+use clap::{Arg, Args};
 use graphban_contract::accounts::Signup;
 use graphban_kernel::{Settings, secrets::SecretKey};
 use url::Url;
@@ -53,6 +53,12 @@ pub struct Config {
     /// The key before a rotation. What it signed is still accepted.
     #[arg(long, global = true, env = "GRAPHBAN_SECRET_KEY_PREVIOUS", hide_env_values = true)]
     secret_key_previous: Option<String>,
+}
+
+/// Compose files and service units pass on a variable that nobody set as an empty one.
+pub fn ignore_empty_variable(setting: Arg) -> Arg {
+    let is_empty = setting.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    if is_empty { setting.env(None) } else { setting }
 }
 
 fn socket_address(text: &str) -> anyhow::Result<SocketAddr> {

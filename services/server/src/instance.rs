@@ -1,6 +1,6 @@
 //! A kernel with the services behind it.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use graphban_db::Database;
 use graphban_kernel::{Kernel, RedisLink, Settings};
 
@@ -26,6 +26,9 @@ impl Instance {
     pub async fn open(config: &Config, settings: Settings, purpose: Purpose) -> anyhow::Result<Self> {
         let redis = config.redis_url.as_deref().map(RedisLink::new).transpose().context("REDIS_URL is wrong")?;
         let Some(url) = &config.database_url else { return Self::open_private(config, settings, redis, purpose).await };
+        // The driver takes any scheme, and would send `user:password@host` to the local Postgres as a database name.
+        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
+        ensure!(is_postgres, "DATABASE_URL is wrong: it must look like postgres://user:password@host/database");
         let database = Database::connect(url, config.database_connections).await;
         Self::on(database.context("can't connect to the Postgres that DATABASE_URL names")?, redis, settings).await
     }
