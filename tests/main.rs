@@ -1,3 +1,8 @@
 //! Every integration test, in one binary. They drive the real `graphban` over HTTP, on real Postgres and Redis.
 
+mod accounts;
+mod api;
 mod support;
+mod system;
+mod web;
+mod work;

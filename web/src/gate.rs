@@ -46,7 +46,7 @@ pub async fn admit(State(kernel): State<Kernel>, request: Request, next: Next) -
         }
     };
     if let Some(problem) = response.extensions_mut().remove::<Problem>() {
-        response = problem.explain(is_reading.then_some(&address), &form);
+        response = problem.explain(is_reading.then_some(address.as_str()), &form);
     }
     // Another site's POST arrives without our cookies. Answering it with a new token would void the open forms.
     let new_cookie = (is_reading && known_token.is_none()).then(|| Cookie::Csrf.set(&kernel, &token));

@@ -65,9 +65,9 @@ impl Problem {
     }
 
     /// The page for it. `address` is where to come back to after signing in, if the request can be repeated.
-    pub fn explain(&self, address: Option<&String>, sent: &Form) -> Response {
+    pub fn explain(&self, address: Option<&str>, sent: &Form) -> Response {
         match address.filter(|_| self.is_signed_out()) {
-            Some(address) if address == "/" => Redirect::to("/signin").into_response(),
+            Some("/") => Redirect::to("/signin").into_response(),
             Some(address) => Redirect::to(&Form::default().with("next", address).address("/signin")).into_response(),
             None => match (ProblemPage { problem: self, typed: sent.only(PROSE_FIELDS) }).render() {
                 Ok(page) => (self.status, Html(page)).into_response(),

@@ -16,6 +16,7 @@ export function moveTo(newAddress) {
   address = newAddress;
   epoch += 1;
   history.replaceState(null, "", address);
+  document.getElementById("refusal")?.remove();
   return refresh();
 }
 

@@ -3,13 +3,24 @@
 use askama::Template;
 use graphban_contract::{
     Access, ItemId, Right,
-    activity::{Activity, ActivityEntry, GetActivity, GetActivityEntry},
+    activity::{Activity, ActivityEntry, Change, GetActivity, GetActivityEntry},
 };
 use serde_json::Value;
 
-use crate::{paging::Listing, problem::Reply, shell::Shell, visit::Visit};
+use crate::{paging::Listing, problem::Reply, shell::Shell, visit::Visit, wording};
 
 const FILTERS: &[&str] = &["id", "agent", "principal", "action", "since"];
+/// Changes that only follow from the action, or hold an id or a time that tells a reader nothing.
+const BOOKKEEPING: &[&str] = &[
+    "built_by",
+    "claimed_by",
+    "comment",
+    "independence",
+    "lease_expires_at",
+    "reserved_for",
+    "reserved_until",
+    "reviewed_by",
+];
 
 #[derive(Template)]
 #[template(path = "activity/list.html")]
@@ -80,8 +91,32 @@ pub fn item_of(entry: &Activity) -> Option<ItemId> {
     entry.target.parse().ok().filter(|_| entry.action != "delete_item")
 }
 
+/// A change, as a line of the list tells it.
+pub struct Gist {
+    pub field: String,
+    pub from: String,
+    pub to: String,
+}
+
+/// What a reader cares about, the status first. The entry's own page has every change.
+pub fn gist(entry: &Activity) -> Vec<Gist> {
+    let mut changes: Vec<_> =
+        entry.changes.iter().filter(|(field, _)| !BOOKKEEPING.contains(&field.as_str())).collect();
+    changes.sort_by_key(|(field, _)| *field != "status");
+    let gists = changes.into_iter().map(|(field, Change { from, to })| {
+        let describe = |value: &Value| match (field.as_str(), value) {
+            ("status", Value::String(status)) => wording::label(status),
+            ("priority", Value::Number(level)) => wording::priority(&(level.as_i64().unwrap_or(-1) as i32)).to_owned(),
+            ("evidence", Value::Array(receipts)) => text_of(&receipts.iter().map(|one| one["kind"].clone()).collect()),
+            _ => text_of(value),
+        };
+        Gist { field: wording::label(field), from: describe(from), to: describe(to) }
+    });
+    gists.collect()
+}
+
 /// A field's earlier or later value, as text. Empty if it had none.
-pub fn text_of(value: &Value) -> String {
+fn text_of(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use graphban_contract::{
-    ItemId,
+    ErrorCode, ItemId,
     work::{CreateItem, ItemDetails, Status, UpdateItem},
 };
 use graphban_kernel::Arguments;
@@ -103,6 +103,10 @@ pub async fn edit_page(mut visit: Visit) -> Reply {
             their_changes.push(TheirChange { field, value: value.clone(), is_contested: visit.form.is_edited(field) });
         }
         visit.form.offer(field, &value);
+    }
+    if let Some(refusal) = visit.refusal.as_mut().filter(|refusal| is_stale && refusal.code == ErrorCode::Conflict) {
+        refusal.message = format!("not saved: {id} changed while you were editing it");
+        refusal.hint.clear();
     }
     visit.form.set("version", details.item.version);
     visit.render(&EditorPage { visit: &visit, shell, id: Some(id), conflict: is_stale.then_some(their_changes) })

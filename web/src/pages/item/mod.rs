@@ -53,7 +53,8 @@ impl ItemPage<'_> {
 
     /// Whether the areas would only repeat the touchpoints.
     fn same_paths(&self) -> bool {
-        let declared: HashSet<String> = self.details.item.touchpoints.iter().map(|path| path.to_lowercase()).collect();
+        let declared: HashSet<String> =
+            self.details.item.touchpoints.iter().map(|path| path.trim_end_matches('/').to_lowercase()).collect();
         self.details.areas.iter().all(|area| declared.contains(area))
     }
 

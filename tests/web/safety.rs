@@ -1,0 +1,227 @@
+//! What holds on every page. These tests walk the site, so a new page is covered as soon as something links to it.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use reqwest::Method;
+
+use super::reader::{Page, Reader, Site};
+use crate::support::{World, json};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// It would break out of text, of either kind of attribute, of a textarea and of the title.
+const MARKUP: &str = r#""'></textarea></title><img id=planted src=x onerror=f()>"#;
+
+/// A project with markup in every field that anyone can write, and an item in each state that looks different.
+async fn furnished() -> Site {
+    let world = World::new().await;
+    let (person, text) = (&world.person, MARKUP);
+    person.rest("PATCH", "/api/me", json!({ "name": text })).await.ok();
+    let settings = json!({ "name": text, "description": text, "invariants": text });
+    person.rest("PATCH", "/api/projects/APP", settings).await.ok();
+    person.rest("POST", "/api/invitations", json!({ "email": "invited@example.com" })).await.ok();
+    let key = person.key(json!({ "name": text, "project_id": world.project })).await;
+    let agent = key.register(json!({ "label": text })).await;
+
+    let address = format!("https://example.com/{}", text.replace(' ', ""));
+    let receipt = json!({ "kind": "sabotage", "detail": text, "url": address, "claim": text, "mutation": text, "tests_failed": 1 });
+    let fields = json!({
+        "title": text, "description": text, "tags": [text], "touchpoints": [text], "assignee": text, "branch": text,
+        "pr": address, "github_url": address, "external_ref": text, "evidence": [receipt],
+    });
+    let reviewed = world.item(fields).await;
+    agent.call("update_item", json!({ "id": reviewed, "status": "review" })).await.ok();
+    key.call("add_comment", json!({ "id": reviewed, "text": text })).await.ok();
+
+    let blocked = world.item(json!({ "title": text, "blocker": text, "parent": reviewed })).await;
+    let bounced = world.item(json!({ "title": text, "touchpoints": [text] })).await;
+    key.call("link_items", json!({ "a": blocked, "b": bounced, "reason": text })).await.ok();
+    key.call("update_item", json!({ "id": bounced, "status": "review" })).await.ok();
+    person.rest("POST", &format!("/api/items/{bounced}/bounce"), json!({ "reason": text })).await.ok();
+    key.call("claim_next", json!({ "id": bounced })).await.ok();
+    Site::of(world).await
+}
+
+/// Every page of the org that links lead to.
+async fn walk(reader: &Reader, org: &str) -> Vec<Page> {
+    let (mut pages, mut seen, mut queue) = (Vec::new(), BTreeSet::new(), VecDeque::from([org.to_owned()]));
+    while let Some(address) = queue.pop_front() {
+        let page = reader.get(&address).await;
+        assert_eq!(page.status, 200, "a link leads to {address}");
+        let links = page.attributes("a", "href").into_iter().filter(|link| link.starts_with(org));
+        queue.extend(links.filter(|link| seen.insert(link.clone())));
+        pages.push(page);
+    }
+    pages
+}
+
+fn form_actions(pages: &[Page]) -> BTreeSet<String> {
+    pages.iter().flat_map(|page| page.attributes("form[method=post]", "action")).collect()
+}
+
+#[tokio::test]
+async fn every_link_works_and_markup_in_any_field_stays_text() {
+    let site = furnished().await;
+    let pages = walk(&site.reader, &site.org).await;
+
+    for ending in ["/queue", "/connect", "/keys", "/members", "/APP-1/edit", "/profile/delete"] {
+        assert!(pages.iter().any(|page| page.address.ends_with(ending)), "the walk missed {ending}");
+    }
+    for page in &pages {
+        assert_eq!(page.headers["content-security-policy"], POLICY, "{}", page.address);
+        assert!(!page.has("#planted, img, style, [style], [onerror], script:not([src])"), "{}", page.address);
+        assert!(page.text("#navigation").contains(MARKUP), "{}", page.address);
+    }
+    let item = site.item_page("APP-1").await;
+    for place in ["h1", "#description", ".paths li", ".chips a", ".comment b", ".comment .prose", ".receipts p"] {
+        assert_eq!(item.text(place), MARKUP, "{place}");
+    }
+    let editor = site.reader.follow(&item, "Edit").await.form("Save");
+    for field in ["title", "description", "tags", "touchpoints", "assignee", "branch", "external_ref"] {
+        assert_eq!(editor.value(field), MARKUP, "{field}");
+    }
+    let search = site.reader.submit(site.project_page("/list").await.form("Filter").with("parent", MARKUP)).await;
+    assert_eq!((search.status, search.has("#planted")), (422, false));
+    assert_eq!(search.form("Filter").value("parent"), MARKUP);
+}
+
+#[tokio::test]
+async fn every_page_has_one_heading_unique_ids_and_a_name_on_each_control() {
+    let site = furnished().await;
+    for page in walk(&site.reader, &site.org).await {
+        assert_eq!(page.select("h1").len(), 1, "{}", page.address);
+        let ids = page.attributes("[id]", "id");
+        assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), ids.len(), "{}", page.address);
+        assert!(!page.has("[data-live]:not([id])"), "{}", page.address);
+        let labelled = page.attributes("label", "for");
+        for field in page.select(":is(input, select, textarea):not([type=hidden], [aria-label], label *)") {
+            assert!(labelled.iter().any(|id| field.attr("id") == Some(id)), "{}: {}", page.address, field.html());
+        }
+        assert!(!page.texts(":is(a, button):not([aria-label])").contains(&String::new()), "{}", page.address);
+    }
+}
+
+#[tokio::test]
+async fn markdown_runs_nothing_and_loads_nothing() {
+    let site = Site::new().await;
+    let description = "# Top\n\n<script>f()</script>\n\n**bold** [run](javascript:f()) [data](data:text/html,x) \
+                       [tab](<java&#9;script:f()>) [here](/signout) [site](https://example.com/a) <me@example.com> \
+                       ![pixel](https://example.com/p.png) [![badge](https://example.com/b.png)](https://example.com/c)\
+                       \n\n| a |\n|:-:|\n| 1 |\n\n- [x] done";
+    let page = site.item_page(&site.world.item(json!({ "description": description })).await).await;
+
+    let links =
+        ["https://example.com/a", "mailto:me@example.com", "https://example.com/p.png", "https://example.com/c"];
+    assert_eq!(page.attributes("#description a", "href"), links);
+    assert!(!page.has("#description :is(script, img, h1, [style])"));
+    assert!(page.text("#description").contains("<script>f()</script> bold run data tab here site"));
+    assert_eq!(page.texts("#description :is(h2, strong, td)"), ["Top", "bold", "1"]);
+    assert!(page.has("#description input[checked][disabled]"));
+}
+
+#[tokio::test]
+async fn another_orgs_pages_and_forms_are_not_found_and_a_stranger_is_asked_to_sign_in() {
+    let (site, rival) = (furnished().await, Site::new().await);
+    let stranger = Reader::new(&site.world.person.url);
+    let pages = walk(&site.reader, &site.org).await;
+    let nowhere = rival.reader.get("/o/no-such-org").await.text("main");
+
+    for address in pages.iter().map(|page| page.address.clone()).chain([format!("{}/events", site.project)]) {
+        let page = rival.reader.get(&address).await;
+        assert_eq!((page.status, page.text("main")), (404, nowhere.clone()), "{address}");
+        assert_eq!(stranger.get(&address).await.form("Sign in").value("next"), address);
+    }
+    let mut form = rival.project_page("").await.form("Sign out");
+    form.fields.extend([("confirm", "true"), ("title", "")].map(|(name, value)| (name.into(), value.into())));
+    for action in form_actions(&pages).into_iter().filter(|action| action.starts_with(&site.org)) {
+        form.action = action;
+        assert_eq!(rival.reader.submit(form.clone()).await.status, 404, "{}", form.action);
+    }
+}
+
+#[tokio::test]
+async fn no_form_is_accepted_without_its_token() {
+    let site = furnished().await;
+    let mut actions = form_actions(&walk(&site.reader, &site.org).await);
+    actions.extend(["/signin", "/signup", "/reset-password", "/join/token"].map(str::to_owned));
+    let others = Reader::new(&site.world.person.url).get("/signin").await.form("Sign in");
+
+    for action in actions {
+        for token in ["", others.value("csrf")] {
+            let request = site.reader.request(Method::POST, &action).form(&[("csrf", token), ("confirm", "true")]);
+            let page = site.reader.send(request).await;
+            assert_eq!((page.status, page.text("h1").as_str()), (403, "The form was refused"), "{action}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_form_is_refused_from_another_origin_but_works_under_another_host_name() {
+    let site = Site::new().await;
+    let id = site.world.item(json!({})).await;
+    let cases: [(&[(&str, &str)], u16); 7] = [
+        (&[("sec-fetch-site", "cross-site")], 403),
+        (&[("sec-fetch-site", "same-site")], 403),
+        (&[("origin", "http://other.example")], 403),
+        (&[("origin", "null")], 403),
+        (&[("origin", "http://box.example:8080"), ("host", "box.example:8080")], 200),
+        (&[("origin", "https://proxy.example"), ("sec-fetch-site", "same-origin")], 200),
+        (&[("origin", &site.world.person.url), ("host", "upstream.example")], 200),
+    ];
+    for (headers, status) in cases {
+        let request = site.reader.request_for(&site.item_page(&id).await.form("Comment").with("text", "Hello"));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        assert_eq!(site.reader.send(request).await.status, status, "{headers:?}");
+    }
+    assert_eq!(site.item_page(&id).await.select(".comment").len(), 3);
+}
+
+#[tokio::test]
+async fn a_read_only_member_sees_no_write_controls_and_cannot_post() {
+    let site = furnished().await;
+    let access = json!([{ "project_id": site.world.project, "access": "read" }]);
+    let reader = Reader::signed_in(&site.world.person.invite("member", access).await).await;
+
+    let pages = walk(&reader, &site.org).await;
+    let own_things = ["/signout", "/connect", "/keys", "/profile", "/profile/password", "/profile/delete"];
+    for action in form_actions(&pages) {
+        assert!(own_things.iter().any(|own| action.ends_with(own)), "{action} is offered");
+    }
+    assert!(pages.iter().any(|page| page.has("#review")));
+    assert!(pages.iter().all(|page| !page.has("[draggable=true]")));
+
+    let token = pages[0].form("Sign out").value("csrf").to_owned();
+    let accept = site.item_page("APP-1").await.form("Accept").with("csrf", &token);
+    assert_eq!(reader.submit(accept).await.status, 403);
+    assert_eq!(site.world.details("APP-1").await["status"], "review");
+    for page in ["/p/APP/new", "/items/APP-1/edit", "/items/APP-1/delete", "/members"] {
+        assert_eq!(reader.get(&format!("{}{page}", site.org)).await.status, 403, "{page}");
+    }
+}
+
+#[tokio::test]
+async fn errors_and_assets_carry_the_security_headers_and_only_assets_are_cached() {
+    let site = Site::new().await;
+    for address in ["/nowhere", &format!("{}/items/not-an-id", site.org), "/o/%00", "/o/%ff"] {
+        let page = site.reader.get(address).await;
+        assert_eq!((page.status, page.text("h1").as_str()), (404, "Not found"), "{address}");
+        assert_eq!(page.headers["content-security-policy"], POLICY);
+    }
+    let board = site.project_page("").await;
+    assert_eq!(board.headers["cache-control"], "no-store");
+
+    let mut queue = [board.attributes("script", "src"), board.attributes("link", "href")].concat();
+    let (mut seen, mut script_bytes) = (BTreeSet::new(), 0);
+    while let Some(address) = queue.pop() {
+        let asset = site.reader.request(Method::GET, &address).send().await.unwrap();
+        assert_eq!(asset.headers()["cache-control"], "public, max-age=31536000, immutable", "{address}");
+        assert_eq!(asset.headers()["x-content-type-options"], "nosniff");
+        let (content, (directory, name)) = (asset.text().await.unwrap(), address.rsplit_once('/').unwrap());
+        script_bytes += if name.ends_with(".js") { content.len() } else { 0 };
+        let imports =
+            content.split("\"./").skip(1).map(|rest| format!("{directory}/{}", rest.split('"').next().unwrap()));
+        queue.extend(imports.filter(|import| seen.insert(import.clone())));
+    }
+    assert!(!seen.is_empty() && script_bytes < 60_000, "{script_bytes}");
+    assert_eq!(site.reader.get("/assets/older/app.css").await.headers["cache-control"], "no-store");
+}
