@@ -140,7 +140,7 @@ async fn a_client_that_reads_only_after_sending_everything_still_gets_its_answer
         let send_padded = async |length: usize| {
             let body = heartbeat_body(path);
             let mut socket = Socket::post(&key, path, &format!("Content-Length: {length}")).await;
-            socket.write(" ".repeat(length - body.len()) + &body).await;
+            socket.write([" ".repeat(length - body.len()), body].concat()).await;
             socket.reply().await
         };
 
