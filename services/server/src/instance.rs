@@ -1,12 +1,17 @@
 //! A kernel with the services behind it.
 
-use anyhow::{Context, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
 use graphban_db::Database;
 use graphban_kernel::{Kernel, RedisLink, Settings};
 
 use crate::config::Config;
 #[cfg(feature = "private-services")]
 use crate::private::Services;
+
+/// How long closing waits for connections. A call that outlasted the drain may never give its own back.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -29,13 +34,13 @@ impl Instance {
         // The driver takes any scheme, and would send `user:password@host` to the local Postgres as a database name.
         let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
         ensure!(is_postgres, "DATABASE_URL is wrong: it must look like postgres://user:password@host/database");
-        let database = Database::connect(url, config.database_connections).await;
+        let database = Database::connect(url, config.database_connections).await.map_err(root_cause);
         Self::on(database.context("can't connect to the Postgres that DATABASE_URL names")?, redis, settings).await
     }
 
     async fn on(database: Database, redis: Option<RedisLink>, settings: Settings) -> anyhow::Result<Self> {
         let needs = "can't migrate the database, which must be Postgres 16 or later with the vector extension";
-        database.migrate().await.context(needs)?;
+        database.migrate().await.map_err(root_cause).context(needs)?;
         Ok(Self {
             kernel: Kernel::new(settings, crate::registry(), database.clone(), redis),
             database,
@@ -65,7 +70,8 @@ impl Instance {
         }
         let services = Services::start(&data_dir, redis.is_none()).await?;
         let redis = redis.or(services.redis.as_ref().map(|redis| RedisLink::new(&redis.url())).transpose()?);
-        let database = Database::connect(&services.postgres.url(), config.database_connections).await;
+        let database =
+            Database::connect(&services.postgres.url(), config.database_connections).await.map_err(root_cause);
         let instance = Self::on(database.context("can't connect to the private Postgres")?, redis, settings).await?;
         Ok(Self { private: Some(services), ..instance })
     }
@@ -76,11 +82,16 @@ impl Instance {
     }
 
     pub async fn close(self) -> anyhow::Result<()> {
-        self.database.close().await;
+        let _ = tokio::time::timeout(CLOSE_PATIENCE, self.database.close()).await;
         #[cfg(feature = "private-services")]
         if let Some(services) = self.private {
             services.stop().await?;
         }
         Ok(())
     }
+}
+
+/// Each layer of a database error repeats the one below it.
+fn root_cause(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    anyhow!("{}", error.into().root_cause())
 }
