@@ -1,0 +1,76 @@
+//! An org with one of everything, and a caller of every standing.
+
+use std::collections::BTreeMap;
+
+use super::reset_token;
+use crate::support::{Agent, Person, Server, Value, ids, json, unique};
+
+/// The project's tag, and a word of every text in it.
+pub const MARK: &str = "HUSH";
+
+pub struct Scene {
+    pub owner: Person,
+    /// Plain members, with write access to the project, read access, and none.
+    pub writer: Person,
+    pub reader: Person,
+    pub outsider: Person,
+    /// The writer's. It holds `$held`.
+    pub key: Agent,
+    /// What a sample can refer to. `$name` is the id of a thing, and `@name` a secret or an address of the caller's.
+    pub values: BTreeMap<&'static str, String>,
+}
+
+impl Scene {
+    /// `rival` owns another org, which invites the writer.
+    pub async fn new(server: &Server, rival: &Person) -> Self {
+        let owner = Person::sign_up(server).await;
+        let project = owner.project(MARK).await;
+        let grant = |access: &str| json!([{ "project_id": project, "access": access }]);
+        let writer = owner.invite("member", grant("write")).await;
+        let reader = owner.invite("member", grant("read")).await;
+        let outsider = owner.invite("member", json!([])).await;
+        let key = writer.key(json!({ "name": MARK })).await;
+
+        let names = ["$item", "$other", "$linked", "$doomed", "$held", "$in_review", "first", "second", "third"];
+        let entries = names.map(|name| {
+            let status = if name.starts_with('$') { "backlog" } else { "next" };
+            json!({ "ref": name, "title": format!("{MARK} {name}"), "status": status, "touchpoints": [name] })
+        });
+        let plan = key.call("plan_items", json!({ "items": entries, "idempotency_key": "plan" })).await.ok();
+        let mut values: BTreeMap<_, _> = names.into_iter().zip(ids(&plan["created"])).collect();
+        values.retain(|name, _| name.starts_with('$'));
+
+        key.call("link_items", json!({ "a": values["$linked"], "b": values["$item"] })).await.ok();
+        key.call("claim_next", json!({ "id": values["$held"] })).await.ok();
+        key.call("update_item", json!({ "id": values["$in_review"], "status": "review" })).await.ok();
+        let comment = key.call("add_comment", json!({ "id": values["$item"], "text": MARK })).await.ok();
+        let activity = key.call("get_activity", json!({})).await.ok();
+        key.register(json!({ "label": MARK })).await;
+
+        let spare_key = writer.rest("POST", "/api/api-keys", json!({ "name": MARK, "scopes": ["read"] })).await.ok();
+        let invitation = json!({ "email": format!("{MARK}@example.com"), "projects": grant("read") });
+        let invitation = owner.rest("POST", "/api/invitations", invitation).await.ok();
+        let invited = rival.rest("POST", "/api/invitations", json!({ "email": writer.email })).await.ok();
+        let sign_in = json!({ "email": writer.email, "password": writer.password });
+        let session = server.rest("POST", "/api/auth/login", "", sign_in).await.ok();
+        let member = reader.rest("GET", "/api/me", Value::Null).await.ok();
+
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        values.extend([
+            ("$project", project),
+            ("$tag", MARK.to_owned()),
+            ("$comment", text(&comment["id"])),
+            ("$entry", activity["results"][0]["entry"].to_string()),
+            ("$key", text(&spare_key["id"])),
+            ("$invitation", text(&invitation["id"])),
+            ("$member", text(&member["id"])),
+            ("@email", writer.email.clone()),
+            ("@password", writer.password.clone()),
+            ("@refresh_token", text(&session["refresh_token"])),
+            ("@invitation", text(&invited["link"]).rsplit('/').next().unwrap().to_owned()),
+            ("@reset_token", reset_token(Server::command(server.database()), &writer.email).await),
+            ("@free_name", unique("free")),
+        ]);
+        Self { owner, writer, reader, outsider, key, values }
+    }
+}

@@ -1,0 +1,85 @@
+//! What the start makes of its environment.
+
+use tempfile::TempDir;
+
+use super::outcome;
+use crate::support::{Database, Server, Value, World, json};
+
+const SECRET: &str = "hunter2";
+
+#[tokio::test]
+async fn a_bad_setting_stops_the_start_names_its_variable_and_repeats_no_secret() {
+    let running = Server::shared().await;
+    let directory = TempDir::new().unwrap();
+    let nowhere = directory.path().display();
+    let file = directory.path().join("a-file");
+    std::fs::write(&file, "").unwrap();
+
+    for (name, value) in [
+        ("GRAPHBAN_LISTEN", "8080".to_owned()),
+        ("GRAPHBAN_LISTEN", running.url.replace("http://", "")),
+        ("GRAPHBAN_PUBLIC_URL", "graphban.example.com".to_owned()),
+        ("GRAPHBAN_PUBLIC_URL", "https://example.com/graphban".to_owned()),
+        ("GRAPHBAN_SIGNUP", "sometimes".to_owned()),
+        ("GRAPHBAN_DATABASE_CONNECTIONS", "0".to_owned()),
+        ("GRAPHBAN_DATA_DIR", file.display().to_string()),
+        ("GRAPHBAN_SECRET_KEY", SECRET.to_owned()),
+        ("GRAPHBAN_SECRET_KEY_PREVIOUS", SECRET.to_owned()),
+        ("DATABASE_URL", format!("app:{SECRET}@database")),
+        ("DATABASE_URL", format!("postgres://app:{SECRET}@database:port/graphban")),
+        ("DATABASE_URL", format!("postgres:///graphban?host={nowhere}&password={SECRET}")),
+        ("REDIS_URL", format!("app:{SECRET}@cache")),
+        ("REDIS_URL", format!("redis://:{SECRET}@cache:port")),
+    ] {
+        let mut command = Server::command(running.database());
+        // PGHOST, so that a URL with no host can't reach a Postgres that happens to run on this machine.
+        command.env("PGHOST", directory.path()).env("GRAPHBAN_DATA_DIR", directory.path());
+        command.env_remove("GRAPHBAN_SECRET_KEY").env(name, &value);
+        let complaint = outcome(command).await.unwrap_err();
+        assert!(complaint.contains(name) && !complaint.contains(SECRET), "{name}={value}: {complaint}");
+    }
+}
+
+#[tokio::test]
+async fn help_shows_no_secret() {
+    let secrets = ["DATABASE_URL", "REDIS_URL", "GRAPHBAN_SECRET_KEY", "GRAPHBAN_SECRET_KEY_PREVIOUS"];
+    let mut command = Server::bare_command();
+    command.arg("--help").envs(secrets.map(|name| (name, SECRET)));
+    let help = outcome(command).await.unwrap();
+    assert!(secrets.iter().all(|name| help.contains(name)) && !help.contains(SECRET), "{help}");
+}
+
+#[tokio::test]
+async fn an_empty_variable_counts_as_unset() {
+    let directory = TempDir::new().unwrap();
+    let empty = [
+        "GRAPHBAN_PUBLIC_URL",
+        "GRAPHBAN_SIGNUP",
+        "GRAPHBAN_DATABASE_CONNECTIONS",
+        "GRAPHBAN_SECRET_KEY",
+        "GRAPHBAN_SECRET_KEY_PREVIOUS",
+        "REDIS_URL",
+    ];
+    let mut settings = empty.map(|name| (name, "")).to_vec();
+    settings.push(("GRAPHBAN_DATA_DIR", directory.path().to_str().unwrap()));
+    let server = Server::start(&Database::create().await, &settings).await;
+
+    assert!(server.first_link.as_ref().unwrap().starts_with(&server.url));
+    assert_eq!(server.rest("GET", "/api/auth/signup", "", Value::Null).await.ok()["policy"], "invite");
+    assert!(directory.path().join("secret-key").exists());
+}
+
+#[tokio::test]
+async fn sessions_outlast_a_change_of_key_only_while_the_previous_one_is_given() {
+    let [old, new] = ["A", "B"].map(|letter| format!("{}A=", letter.repeat(42)));
+    let database = Database::create().await;
+    let before = Server::start(&database, &[("GRAPHBAN_SECRET_KEY", &old)]).await;
+    let World { person, key, .. } = World::on(&before).await;
+
+    for (previous, status) in [(&*old, 200), ("", 401)] {
+        let settings = [("GRAPHBAN_SECRET_KEY", &*new), ("GRAPHBAN_SECRET_KEY_PREVIOUS", previous)];
+        let after = Server::start(&database, &settings).await;
+        assert_eq!(after.rest("GET", "/api/me", &person.token, Value::Null).await.status, status);
+        key.on(&after).call("get_context", json!({})).await.ok();
+    }
+}

@@ -1,0 +1,108 @@
+//! One call of each operation that is accepted in a fresh [`Scene`](crate::system::scene::Scene).
+
+use Least::{Admin, Anyone, Member, ReadKey, WriteKey, Writer};
+
+use crate::support::{Value, json};
+
+/// The least that a caller must be. Stated here too, so that loosening a declaration fails the walk.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Least {
+    Anyone,
+    ReadKey,
+    WriteKey,
+    /// Any signed-in person of the org who reaches the project.
+    Member,
+    /// A signed-in person with write access.
+    Writer,
+    Admin,
+}
+
+pub struct Sample {
+    pub operation: &'static str,
+    pub least: Least,
+    /// With the scene's `$` and `@` names. The walk adds `project_id`.
+    pub arguments: Value,
+    /// It is no `GET`, yet writes no ledger row.
+    pub is_unrecorded: bool,
+    /// Other samples would fail after it, so the next one gets a new scene.
+    pub spoils_the_scene: bool,
+}
+
+impl Sample {
+    fn unrecorded(self) -> Self {
+        Self { is_unrecorded: true, ..self }
+    }
+
+    fn spoiling(self) -> Self {
+        Self { spoils_the_scene: true, ..self }
+    }
+}
+
+fn sample(operation: &'static str, least: Least, arguments: Value) -> Sample {
+    Sample { operation, least, arguments, is_unrecorded: false, spoils_the_scene: false }
+}
+
+pub fn all() -> Vec<Sample> {
+    let newcomer =
+        json!({ "name": "New", "email": "new@example.com", "handle": "@free_name", "password": "@password" });
+    let new_password = json!({ "current_password": "@password", "new_password": "another password" });
+    vec![
+        sample("get_context", ReadKey, json!({})),
+        sample("setup_project", ReadKey, json!({})),
+        sample("get_activity", ReadKey, json!({ "id": "$item" })),
+        sample("get_activity_entry", ReadKey, json!({ "entry": "$entry" })),
+        // Items
+        sample("create_item", WriteKey, json!({ "title": "New", "parent": "$other" })),
+        sample("plan_items", WriteKey, json!({ "items": [{ "ref": "a", "title": "New" }] })),
+        sample("update_item", WriteKey, json!({ "id": "$item", "effort": 3 })),
+        sample("add_comment", WriteKey, json!({ "id": "$item", "text": "Noted" })),
+        sample("search_items", ReadKey, json!({ "query": "hush" })),
+        sample("get_item_details", ReadKey, json!({ "id": "$item" })),
+        sample("related_work", ReadKey, json!({ "id": "$item" })),
+        sample("link_items", WriteKey, json!({ "a": "$other", "b": "$item" })),
+        sample("unlink_items", WriteKey, json!({ "a": "$linked", "b": "$item" })),
+        sample("get_backlog", ReadKey, json!({})),
+        sample("generate_digest", ReadKey, json!({})),
+        sample("bounce", Writer, json!({ "id": "$in_review", "reason": "Not yet" })),
+        sample("delete_comment", Writer, json!({ "id": "$item", "comment_id": "$comment", "confirm": true })),
+        sample("delete_item", Writer, json!({ "id": "$doomed", "confirm": true })),
+        // Claims and agents
+        sample("suggest_next", ReadKey, json!({})),
+        sample("collision_clusters", ReadKey, json!({})),
+        sample("claim_next", WriteKey, json!({})),
+        sample("claim_cluster", WriteKey, json!({})),
+        sample("next_cluster", WriteKey, json!({ "max_items": 1 })),
+        sample("heartbeat", WriteKey, json!({ "id": "$held" })).unrecorded(),
+        sample("release_item", WriteKey, json!({ "id": "$held" })),
+        sample("register_agent", WriteKey, json!({})),
+        sample("list_agents", Member, json!({})),
+        // Projects and keys
+        sample("list_projects", ReadKey, json!({})),
+        sample("create_project", WriteKey, json!({ "name": "Another" })),
+        sample("get_project", ReadKey, json!({})),
+        sample("update_project", WriteKey, json!({ "invariants": "Tests pass" })),
+        sample("delete_project", Admin, json!({ "confirm": true })).spoiling(),
+        sample("create_api_key", Member, json!({ "name": "New", "scopes": ["read"] })),
+        sample("list_api_keys", Member, json!({})),
+        sample("revoke_api_key", Member, json!({ "id": "$key" })),
+        // People
+        sample("list_members", Admin, json!({})),
+        sample("create_invitation", Admin, json!({ "email": "invited@example.com" })),
+        sample("list_invitations", Admin, json!({})),
+        sample("revoke_invitation", Admin, json!({ "id": "$invitation" })),
+        sample("update_member", Admin, json!({ "id": "$member", "role": "admin" })).spoiling(),
+        sample("remove_member", Admin, json!({ "id": "$member" })).spoiling(),
+        sample("accept_invitation", Member, json!({ "invitation": "@invitation" })).spoiling(),
+        sample("get_profile", Member, json!({})),
+        sample("update_profile", Member, json!({ "name": "Renamed" })),
+        sample("change_password", Member, new_password).spoiling(),
+        sample("delete_account", Member, json!({ "password": "@password", "confirm": true })).spoiling(),
+        // Sessions
+        sample("logout", Member, json!({})).spoiling(),
+        sample("get_signup", Anyone, json!({})),
+        sample("register", Anyone, newcomer),
+        sample("login", Anyone, json!({ "email": "@email", "password": "@password" })).unrecorded(),
+        sample("refresh", Anyone, json!({ "refresh_token": "@refresh_token" })).unrecorded(),
+        sample("reset_password", Anyone, json!({ "token": "@reset_token", "password": "a new password" })).spoiling(),
+    ]
+}

@@ -1,0 +1,46 @@
+//! Calls any operation by its declaration.
+
+use graphban_contract::{Method, Route};
+use graphban_kernel::Declared;
+
+use crate::support::{Reply, Server, Value, json};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Surface {
+    Rest,
+    Mcp,
+}
+
+impl Surface {
+    pub async fn call(self, server: &Server, token: Option<&str>, operation: &Declared, arguments: Value) -> Reply {
+        let mut request = match self {
+            Self::Rest => rest(server, operation.route, arguments),
+            Self::Mcp => {
+                let params = json!({ "name": operation.name, "arguments": arguments });
+                let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+                let request = server.request(reqwest::Method::POST, "/api/mcp");
+                request.header("accept", "application/json, text/event-stream").json(&message)
+            }
+        };
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.unwrap();
+        match self {
+            Self::Rest => Reply::from_rest(response).await,
+            Self::Mcp => Reply::from_tool(response).await,
+        }
+    }
+}
+
+fn rest(server: &Server, Route(method, path): Route, mut arguments: Value) -> reqwest::RequestBuilder {
+    let mut path = path.to_owned();
+    arguments.as_object_mut().unwrap().retain(|name, value| {
+        let parameter = format!("{{{name}}}");
+        let is_in_path = path.contains(&parameter);
+        path = path.replace(&parameter, value.as_str().unwrap_or_default());
+        !is_in_path
+    });
+    let request = server.request(method.to_string().parse().unwrap(), &path);
+    if method == Method::Get { request.query(&arguments) } else { request.json(&arguments) }
+}
