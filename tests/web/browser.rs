@@ -99,7 +99,7 @@ async fn drag_out_of_blocked(browser: &Firefox, agent: &Agent) {
         .await
         .ok();
     browser.find("#column-blocked #item-APP-2").await;
-    // Firefox starts no native drag for a driven pointer, so these are the events that one would send.
+    // Firefox never completes a drag for a driven pointer, so these are the events that a real one sends.
     let drag = "const [card, column] = ['item-APP-2', 'column-next'].map(id => document.getElementById(id));
         const dataTransfer = new DataTransfer();
         for (const [target, type] of [[card, 'dragstart'], [column, 'dragover'], [column, 'drop'], [card, 'dragend']])

@@ -42,10 +42,14 @@ async fn an_admin_changes_a_members_access_removes_them_and_revokes_an_invitatio
 }
 
 #[tokio::test]
-async fn renaming_a_project_keeps_the_invariants_that_an_agent_wrote_meanwhile() {
+async fn saving_settings_never_silently_overwrites_the_invariants_that_an_agent_wrote_meanwhile() {
     let site = Site::new().await;
     let form = site.project_page("/settings").await.form("Save");
     site.world.key.rest("PATCH", "/api/projects/APP", json!({ "invariants": "Tests pass.\nNo warnings." })).await.ok();
+
+    let conflict = site.reader.submit(form.clone().with("invariants", "Mine")).await;
+    assert_eq!((conflict.status, conflict.text("#conflict .quoted").as_str()), (409, "Tests pass. No warnings."));
+    assert_eq!(conflict.form("Save").value("invariants"), "Mine");
 
     let saved = site.reader.submit(form.with("name", "Renamed")).await;
     assert_eq!(saved.text(".toast"), "Saved.");

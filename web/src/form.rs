@@ -11,6 +11,14 @@ const OFFERED: &str = "was-";
 #[derive(Clone, Default)]
 pub struct Form(Vec<(String, String)>);
 
+/// A field that someone else changed while the form was open.
+pub struct TheirChange {
+    pub field: &'static str,
+    pub value: String,
+    /// Whether saving again would overwrite it.
+    pub is_contested: bool,
+}
+
 impl Form {
     pub fn parse(encoded: &[u8]) -> Self {
         Self(form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), with_newlines(&value))).collect())
@@ -68,11 +76,15 @@ impl Form {
     }
 
     /// Shows a stored value for editing, unless it was edited already, and notes it in a hidden field.
-    pub fn offer(&mut self, name: &str, stored: &str) {
-        if !self.is_edited(name) {
+    /// Returns it if the form was sent from a page that showed another.
+    pub fn offer(&mut self, name: &'static str, stored: &str) -> Option<TheirChange> {
+        let (note, is_contested) = (format!("{OFFERED}{name}"), self.is_edited(name));
+        let has_changed = self.find(&note).is_some() && !self.was_offered(name, stored);
+        if !is_contested {
             self.set(name, stored);
         }
-        self.set(&format!("{OFFERED}{name}"), fingerprint(&with_newlines(stored)));
+        self.set(&note, fingerprint(&with_newlines(stored)));
+        has_changed.then(|| TheirChange { field: name, value: stored.to_owned(), is_contested })
     }
 
     pub fn was_offered(&self, name: &str, value: &str) -> bool {

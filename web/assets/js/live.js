@@ -45,7 +45,10 @@ async function refresh() {
   try {
     while (isStale && !isHeld) {
       isStale = false;
+      const began = performance.now();
       await fetchAndPatch();
+      // Resting as long as it worked keeps a busy project's pages from occupying a slow server.
+      if (isStale) await new Promise((resume) => setTimeout(resume, performance.now() - began));
     }
   } catch {
     warn("Not live. Reconnecting…");

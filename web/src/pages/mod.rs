@@ -9,6 +9,7 @@ mod join;
 mod keys;
 pub mod members;
 mod profile;
+mod project_settings;
 mod projects;
 mod sessions;
 mod tracker;
@@ -45,7 +46,7 @@ pub fn routes() -> Router<Kernel> {
         .route("/o/{org}/p/{project}/activity", get(activity::page))
         .route("/o/{org}/p/{project}/activity/{entry}", get(activity::entry_page))
         .route("/o/{org}/p/{project}/connect", get(connect::page).post(connect::make_key))
-        .route("/o/{org}/p/{project}/settings", get(projects::settings_page).post(projects::update))
+        .route("/o/{org}/p/{project}/settings", get(project_settings::page).post(project_settings::save))
         .route("/o/{org}/p/{project}/delete", get(deletion::project).post(deletion::project))
         .route("/o/{org}/items/{item}", get(item::page).post(item::change))
         .route("/o/{org}/items/{item}/edit", get(item::edit_page).post(item::save))

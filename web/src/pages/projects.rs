@@ -1,13 +1,13 @@
-//! An org's projects, a new one, and a project's settings.
+//! An org's projects, and a new one.
 
 use askama::Template;
-use graphban_contract::accounts::{CreateProject, GetProfile, ListProjects, ProjectSummary, UpdateProject};
+use graphban_contract::accounts::{CreateProject, GetProfile, ListProjects, ProjectSummary};
 use graphban_kernel::Arguments;
 
 use crate::{
     paging::Listing,
-    problem::{Problem, Reply},
-    shell::{Notice, Shell},
+    problem::Reply,
+    shell::Shell,
     visit::{Visit, redirect},
 };
 
@@ -51,32 +51,5 @@ pub async fn create(visit: Visit) -> Reply {
     match visit.create::<CreateProject>(visit.form.arguments(&["name"], &["tag"])).await {
         Ok(project) => redirect(&format!("{}/connect", visit.path_of_project(&project.tag))),
         Err(refusal) => new_page(visit.refused(refusal)).await,
-    }
-}
-
-#[derive(Template)]
-#[template(path = "projects/settings.html")]
-struct SettingsPage<'a> {
-    visit: &'a Visit,
-    shell: &'a Shell,
-}
-
-const SETTINGS: [&str; 3] = ["name", "description", "invariants"];
-
-pub async fn settings_page(mut visit: Visit) -> Reply {
-    let shell = Shell::load(&visit, "settings").await?;
-    let project = shell.project.as_ref().ok_or_else(Problem::not_found)?;
-    for (name, stored) in SETTINGS.into_iter().zip([&project.name, &project.description, &project.invariants]) {
-        visit.form.offer(name, stored);
-    }
-    visit.render(&SettingsPage { visit: &visit, shell: &shell })
-}
-
-/// Sends only what was edited, so that invariants which an agent wrote meanwhile survive a change of name.
-pub async fn update(visit: Visit) -> Reply {
-    let edited: Vec<_> = SETTINGS.into_iter().filter(|name| visit.form.is_edited(name)).collect();
-    match visit.submit::<UpdateProject>(visit.form.arguments(&edited, &[])).await {
-        Ok(_) => redirect(&Notice::SAVED.on(&visit.path)),
-        Err(refusal) => settings_page(visit.refused(refusal)).await,
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::parts;
 use crate::{
-    form::Form,
+    form::{Form, TheirChange},
     problem::Reply,
     shell::Shell,
     visit::{Visit, redirect},
@@ -47,14 +47,6 @@ struct EditorPage<'a> {
     /// `None` for a new item.
     id: Option<ItemId>,
     conflict: Option<Vec<TheirChange>>,
-}
-
-/// A field that someone else changed while the form was open.
-struct TheirChange {
-    field: &'static str,
-    value: String,
-    /// Whether saving again would overwrite it.
-    is_contested: bool,
 }
 
 fn arguments(form: &Form, is_sent: impl Fn(&str) -> bool) -> Arguments {
@@ -99,10 +91,7 @@ pub async fn edit_page(mut visit: Visit) -> Reply {
     for (field, stored) in FIELDS {
         let value = stored(&details).unwrap_or_default();
         let value = if MULTILINE.contains(&field) { value } else { value.replace(['\r', '\n'], " ") };
-        if is_stale && !visit.form.was_offered(field, &value) {
-            their_changes.push(TheirChange { field, value: value.clone(), is_contested: visit.form.is_edited(field) });
-        }
-        visit.form.offer(field, &value);
+        their_changes.extend(visit.form.offer(field, &value));
     }
     if let Some(refusal) = visit.refusal.as_mut().filter(|refusal| is_stale && refusal.code == ErrorCode::Conflict) {
         refusal.message = format!("not saved: {id} changed while you were editing it");

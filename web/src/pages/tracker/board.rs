@@ -14,6 +14,8 @@ use crate::{form::Form, paging::paged, problem::Reply, shell::Shell, visit::Visi
 const COLUMNS: [Status; 6] =
     [Status::Backlog, Status::Next, Status::InProgress, Status::Review, Status::Blocked, Status::Done];
 const CARDS: u32 = 20;
+/// Past this, asking which items wait is slow, and they would hardly fit in one reply.
+const LONG_QUEUE: i64 = 2_000;
 
 #[derive(Template)]
 #[template(path = "tracker/board.html")]
@@ -45,7 +47,7 @@ pub async fn board(mut visit: Visit) -> Reply {
     let filters = visit.query.only(FILTERS);
     let shell = Shell::load(&visit, "board").await?;
     let columns = try_join_all(COLUMNS.map(|status| column(&visit, &filters, status)));
-    let (columns, agents, waiting) = tokio::join!(columns, agents(&visit), waiting(&visit));
+    let (columns, agents, waiting) = tokio::join!(columns, agents(&visit), waiting(&visit, &shell));
     let (columns, agents, waiting) = (visit.or_show_refusal(columns)?.unwrap_or_default(), agents?, waiting?);
     visit.render(&BoardPage { visit: &visit, shell, filters, agents, columns, waiting })
 }
@@ -56,7 +58,10 @@ async fn column(visit: &Visit, filters: &Form, status: Status) -> Result<Column,
 }
 
 /// The items that wait on others, when one reply holds them all. Marking only some would make the rest look ready.
-async fn waiting(visit: &Visit) -> Result<Vec<BacklogRow>, ApiError> {
+async fn waiting(visit: &Visit, shell: &Shell) -> Result<Vec<BacklogRow>, ApiError> {
+    if shell.count(Status::Backlog) + shell.count(Status::Next) > LONG_QUEUE {
+        return Ok(Vec::new());
+    }
     let paging = Paging::first(limits::PAGE_ROWS);
     let waiting = visit.run(GetBacklog { ready: Some(false), paging, ..GetBacklog::default() }).await?;
     Ok(if waiting.has_more { Vec::new() } else { waiting.results })
