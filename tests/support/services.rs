@@ -60,10 +60,6 @@ impl Database {
         Self { url: postgres.url_for("postgres", &name), name, redis_url: redis.url() }
     }
 
-    pub async fn url_for(&self, user: &str) -> String {
-        services().await.postgres.url_for(user, &self.name)
-    }
-
     /// A superuser's connection, which row-level security doesn't bind. Tables are in the schema `graphban`.
     pub async fn connect(&self) -> PgConnection {
         PgConnection::connect(&self.url).await.unwrap()
