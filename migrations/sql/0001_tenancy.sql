@@ -4,6 +4,7 @@
 DO $$
 DECLARE
     role_name text;
+    grant_both CONSTANT text := format('GRANT graphban_app, graphban_definer TO %I;', current_user);
 BEGIN
     FOREACH role_name IN ARRAY ARRAY['graphban_app', 'graphban_definer'] LOOP
         BEGIN
@@ -15,12 +16,15 @@ BEGIN
             WHEN duplicate_object OR unique_violation THEN NULL;
             WHEN insufficient_privilege THEN
                 RAISE 'the database role % may not create roles. Have an administrator run: %', current_user,
-                    format('CREATE ROLE graphban_app; CREATE ROLE graphban_definer; '
-                        'GRANT graphban_app, graphban_definer TO %I;', current_user);
+                    'CREATE ROLE graphban_app; CREATE ROLE graphban_definer; ' || grant_both;
         END;
-        IF NOT pg_has_role(role_name, 'SET') THEN
-            EXECUTE format('GRANT %I TO CURRENT_USER', role_name);
-        END IF;
+        BEGIN
+            IF NOT pg_has_role(role_name, 'SET') THEN
+                EXECUTE format('GRANT %I TO CURRENT_USER', role_name);
+            END IF;
+        EXCEPTION WHEN insufficient_privilege THEN
+            RAISE 'the database role % may not act as %. Have an administrator run: %', current_user, role_name, grant_both;
+        END;
         IF EXISTS (SELECT FROM pg_roles WHERE rolname = role_name AND (rolsuper OR rolbypassrls)) THEN
             RAISE 'the role % bypasses row-level security. Run: ALTER ROLE % NOSUPERUSER NOBYPASSRLS;',
                 role_name, role_name;
@@ -28,7 +32,13 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public;
+DO $$
+BEGIN
+    CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE 'the database role % may not add pgvector. Have an administrator run, in this database: %', current_user,
+        'CREATE EXTENSION vector SCHEMA public;';
+END $$;
 
 GRANT USAGE ON SCHEMA graphban TO graphban_app;
 GRANT USAGE, CREATE ON SCHEMA graphban TO graphban_definer;

@@ -58,6 +58,8 @@ CREATE TABLE projects (
     name text NOT NULL,
     description text NOT NULL DEFAULT '',
     invariants text NOT NULL DEFAULT '',
+    allow_self_review boolean NOT NULL DEFAULT false,
+    harness_policy jsonb NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (org_id, id),
     UNIQUE (org_id, tag),

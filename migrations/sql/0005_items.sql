@@ -28,16 +28,20 @@ CREATE TABLE items (
     created_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
 
-    -- The lease. While it is live, the item's areas are reserved. The holder is an agent, a key or a person.
+    -- The lease, on building or on reviewing. While one on building is live, the item's areas are reserved.
+    -- The holder is an agent, a key or a person.
     holder_id uuid,
     claimed_by text,
     lease_expires_at timestamptz,
-    -- Kept after the lease ends: a bounce pins the item for this long.
     lease_seconds integer,
     builders jsonb NOT NULL DEFAULT '[]',
     built_by text,
     reviewed_by text,
     independence text,
+    -- It has been delegated, or a run on it was reported.
+    has_runs boolean NOT NULL DEFAULT false,
+    -- Its effort has been 3 or more since its first claim.
+    needs_sabotage boolean NOT NULL DEFAULT false,
     bounces integer NOT NULL DEFAULT 0,
     bounce_reason text,
     reserved_for_id uuid,
@@ -51,7 +55,9 @@ CREATE TABLE items (
     votes integer NOT NULL DEFAULT 0,
     open boolean NOT NULL GENERATED ALWAYS AS (status NOT IN ('done', 'cancelled')) STORED,
     ready boolean NOT NULL GENERATED ALWAYS AS (NOT waiting AND blocker IS NULL AND status <> 'blocked') STORED,
-    queued boolean NOT NULL GENERATED ALWAYS AS (status IN ('backlog', 'next') OR holder_id IS NOT NULL) STORED,
+    queued boolean NOT NULL GENERATED ALWAYS AS (
+        status IN ('backlog', 'next') OR (status = 'in_progress' AND holder_id IS NOT NULL)
+    ) STORED,
     -- The rank, as the millisecond at which the score was or will be zero: lower goes first, and it never ages.
     -- A day is worth 0.002, so a tenth of a point is 4,320,000,000 ms. Whole numbers keep ties exact.
     queue_key bigint NOT NULL GENERATED ALWAYS AS (
@@ -64,9 +70,9 @@ CREATE TABLE items (
     PRIMARY KEY (org_id, project_id, number),
     FOREIGN KEY (org_id, project_id) REFERENCES projects ON DELETE CASCADE,
     FOREIGN KEY (org_id, project_id, parent) REFERENCES items,
-    CONSTRAINT a_lease_is_whole_and_in_progress CHECK (
+    CONSTRAINT a_lease_is_whole_and_on_started_work CHECK (
         CASE WHEN holder_id IS NULL THEN lease_expires_at IS NULL
-        ELSE lease_expires_at IS NOT NULL AND status = 'in_progress' END
+        ELSE lease_expires_at IS NOT NULL AND status IN ('in_progress', 'review') END
     )
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_insert_scale_factor = 0.05);
 
@@ -76,7 +82,8 @@ CREATE INDEX items_held ON items (org_id, project_id, holder_id) WHERE holder_id
 CREATE INDEX items_pinned ON items (org_id, project_id, reserved_for_id) WHERE reserved_for_id IS NOT NULL;
 CREATE INDEX items_children ON items (parent, org_id, project_id, open, number) WHERE parent IS NOT NULL;
 CREATE INDEX items_by_status ON items (status, org_id, project_id, number);
-CREATE INDEX items_delivered ON items (status, org_id, project_id, status_since) WHERE status IN ('review', 'done');
+CREATE INDEX items_delivered ON items (status, org_id, project_id, status_since, number)
+    WHERE status IN ('review', 'done');
 CREATE INDEX items_at_risk ON items (org_id, project_id)
     WHERE open AND (blocker IS NOT NULL OR status = 'blocked' OR bounces > 1 OR fidelity = 'high');
 CREATE UNIQUE INDEX items_by_external_ref ON items (external_ref, org_id, project_id) WHERE external_ref IS NOT NULL;
@@ -171,6 +178,16 @@ LANGUAGE sql STABLE AS $$
     WHERE blocker IS NOT NULL OR status = 'blocked'
 $$;
 
+-- A page of the ids of what an item waits on.
+CREATE FUNCTION blockers_of(project uuid, item integer, its_ancestors integer[], id_prefix text, skip bigint, most bigint)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT id_prefix || other FROM waits_on(project, item, its_ancestors) other
+        GROUP BY other ORDER BY other OFFSET skip LIMIT most
+    );
+END $$;
+
 -- Some items and everything below them.
 CREATE FUNCTION with_descendants(project uuid, roots integer[]) RETURNS SETOF integer LANGUAGE sql STABLE AS $$
     WITH RECURSIVE family (number) AS (
@@ -217,6 +234,21 @@ CREATE TABLE collisions (
     FOREIGN KEY (org_id, project_id, b) REFERENCES items ON DELETE CASCADE
 );
 CREATE INDEX collisions_by_b ON collisions (b, org_id, project_id);
+
+-- The collisions whose two items are both still being built.
+CREATE FUNCTION live_collisions(project uuid) RETURNS SETOF collisions LANGUAGE sql STABLE AS $$
+    SELECT collisions.* FROM collisions, (
+        SELECT array_agg(number) AS numbers FROM items
+        WHERE project_id = project AND holder_id IS NOT NULL AND queued AND lease_expires_at > now()
+    ) held
+    WHERE project_id = project AND a = ANY (numbers) AND b = ANY (numbers)
+$$;
+
+CREATE FUNCTION collision_json(id_prefix text, c collisions) RETURNS json LANGUAGE sql STABLE
+RETURN json_build_object(
+    'items', ARRAY[id_prefix || c.a::text, id_prefix || c.b::text], 'agents', ARRAY[c.agent_a, c.agent_b],
+    'area', c.area, 'at', c.at
+);
 
 CALL protect_table('items');
 CALL protect_table('deleted_items');

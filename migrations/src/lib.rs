@@ -22,7 +22,7 @@ const FILES: &[SqlFile] = sql_files![
     "0004_jobs",
     "0005_items",
     "0006_item_search",
-    "0007_agents",
+    "0007_fleet",
     "0008_authenticate",
     "0009_sign_in",
 ];

@@ -57,6 +57,8 @@ pub(crate) async fn create_project(call: &OrgCall, input: CreateProject) -> Resu
         name: input.name,
         description: input.description.unwrap_or_default(),
         invariants: String::new(),
+        allow_self_review: false,
+        harness_policy: Default::default(),
         created_at: call.now(),
     };
     let project = project.into_active_model().insert(&call.tx).await?;
@@ -85,7 +87,10 @@ pub(crate) async fn get_project(call: &Call, _: GetProject) -> Result<Project> {
 }
 
 pub(crate) async fn update_project(call: &Call, input: UpdateProject) -> Result<Project> {
-    if !call.caller.is_person() && (input.name.is_some() || input.description.is_some()) {
+    let UpdateProject { name, description, invariants, allow_self_review, harness_policy } = input;
+    let changes_settings =
+        name.is_some() || description.is_some() || allow_self_review.is_some() || harness_policy.is_some();
+    if changes_settings && !call.caller.is_person() {
         return Err(Error::unauthorized(
             "an API key may change only a project's invariants",
             "send only `invariants`, or ask a person to do it in the web app",
@@ -94,18 +99,23 @@ pub(crate) async fn update_project(call: &Call, input: UpdateProject) -> Result<
     let locked = project::Entity::find_by_id(call.project.id).lock(LockType::NoKeyUpdate).one(&call.tx).await?;
     let before = present(locked.ok_or_else(Error::no_such_project)?, call.project.access);
     let mut after = before.clone();
-    after.name = input.name.unwrap_or(after.name);
-    after.description = input.description.unwrap_or(after.description);
-    after.invariants = input.invariants.unwrap_or(after.invariants);
+    after.name = name.unwrap_or(after.name);
+    after.description = description.unwrap_or(after.description);
+    after.invariants = invariants.unwrap_or(after.invariants);
+    after.allow_self_review = allow_self_review.unwrap_or(after.allow_self_review);
+    after.harness_policy = harness_policy.unwrap_or(after.harness_policy);
 
     let changes = ledger::diff(&before, &after)?;
     if !changes.is_empty() {
         let save = sql!(
-            "UPDATE projects SET name = $2, description = $3, invariants = $4 WHERE id = $1",
+            "UPDATE projects SET name = $2, description = $3, invariants = $4, allow_self_review = $5, harness_policy = $6
+             WHERE id = $1",
             after.id,
             &after.name,
             &after.description,
             &after.invariants,
+            after.allow_self_review,
+            after.harness_policy.clone(),
         );
         call.tx.run(save).await?;
         call.record(&after.tag, changes);
@@ -139,6 +149,8 @@ async fn what_goes(call: &Call) -> Result<String> {
 }
 
 fn present(row: project::Model, access: Right) -> Project {
-    let project::Model { id, name, tag, description, invariants, created_at, .. } = row;
-    Project { id, name, tag, description, invariants, access, created_at }
+    let project::Model {
+        id, name, tag, description, invariants, allow_self_review, harness_policy, created_at, ..
+    } = row;
+    Project { id, name, tag, description, invariants, allow_self_review, harness_policy, access, created_at }
 }

@@ -1,7 +1,7 @@
 //! The OpenAPI 3.1 document.
 
 use axum::{Router, body::Bytes, http::header, routing::get};
-use graphban_contract::{Access, ApiError, Audience, Effect, Method, Route};
+use graphban_contract::{Access, ApiError, Audience, Method, Route};
 use graphban_kernel::{Declared, Kernel, Registry};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
@@ -68,7 +68,7 @@ fn entry(operation: &Declared) -> Value {
             (false, _) => None,
         })
         .collect();
-    if operation.effect == Effect::Creates {
+    if operation.input_schema["properties"].get("idempotency_key").is_some() {
         parameters.push(json!({
             "name": IDEMPOTENCY_HEADER,
             "in": "header",

@@ -34,7 +34,20 @@ macro_rules! uuid_ids {
     )*};
 }
 
-uuid_ids!(AgentId, CommentId, InvitationId, KeyId, LinkId, OrgId, PersonId, ProjectId, SessionId);
+uuid_ids!(
+    AgentId,
+    AttemptId,
+    CommentId,
+    DelegationId,
+    InvitationId,
+    KeyId,
+    LinkId,
+    OrgId,
+    PersonId,
+    ProjectId,
+    SeatId,
+    SessionId
+);
 
 /// An item as people name it, such as `APP-12`. It is matched without case, within one org.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

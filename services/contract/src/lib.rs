@@ -15,9 +15,10 @@ pub mod work;
 
 pub use error::{ApiError, ErrorCode};
 pub use ids::{
-    AgentId, CommentId, InvalidItemId, InvitationId, ItemId, KeyId, LinkId, OrgId, PersonId, ProjectId, SessionId,
+    AgentId, AttemptId, CommentId, DelegationId, InvalidItemId, InvitationId, ItemId, KeyId, LinkId, OrgId, PersonId,
+    ProjectId, SeatId, SessionId,
 };
-pub use operation::{Access, Audience, Effect, Method, Operation, Right, Role, Route, Toolset};
+pub use operation::{Access, AgentRole, Audience, Effect, Method, Operation, Right, Role, Route, Toolset, Waiver};
 pub use page::{Page, Paging};
 
 /// A moment on the database's clock.

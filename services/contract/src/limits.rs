@@ -28,6 +28,8 @@ pub const RECEIPTS_PER_CALL: usize = 50;
 pub const RECEIPTS_PER_ITEM: usize = 500;
 pub const EPIC_LEVELS: usize = 5;
 pub const CLUSTER_ITEMS: usize = 20;
+/// Files in one report of an attempt.
+pub const FILES: usize = 10_000;
 pub const PAGE_ROWS: u32 = 200;
 
 pub const EFFORT: i32 = 1_000;

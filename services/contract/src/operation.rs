@@ -16,6 +16,7 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema + Send + 'static 
     const EFFECT: Effect = Effect::Changes;
     /// The roles that may call it. None listed means every role.
     const ROLES: &[Role] = &[];
+    const WAIVER: Option<Waiver> = None;
     /// The narrow tool lists that show it.
     const TOOLSETS: &[Toolset] = &[];
     /// The arguments that name an item. The item's tag then says which project the call is about.
@@ -77,14 +78,65 @@ pub enum Effect {
     Changes,
     /// Adds something, and takes `idempotency_key`.
     Creates,
+    /// Like `Creates`, with a secret in the reply, which is therefore stored encrypted.
+    IssuesSecret,
     /// A repeat changes nothing more.
     Settles,
     /// Removes or overwrites something. A repeat changes nothing more.
     Destroys,
 }
 
+/// Whom the role gate lets through to a handler that then decides for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiver {
+    /// An agent that has not yet heard of its new role. It gets an empty claim with the directive.
+    Claim,
+    /// A retired agent, which has to be told so.
+    Heartbeat,
+    /// A call with no `agent_id` on a key that agents with roles are using.
+    SharedKey,
+}
+
 words! {
     pub enum Role { Worker, Reviewer, Planner }
+}
+
+words! {
+    pub enum AgentRole {
+        Worker,
+        Reviewer,
+        Planner,
+        #[serde(rename = "all-in-one")]
+        #[strum(serialize = "all-in-one")]
+        AllInOne,
+    }
+}
+
+impl AgentRole {
+    /// The gates that it passes.
+    pub fn roles(self) -> &'static [Role] {
+        match self {
+            Self::Worker => &[Role::Worker],
+            Self::Reviewer => &[Role::Reviewer],
+            Self::Planner => &[Role::Planner],
+            Self::AllInOne => Role::ALL,
+        }
+    }
+
+    /// Whether a key with the roles `ceiling` may hold it.
+    pub fn is_within(self, ceiling: &[Role]) -> bool {
+        self.roles().iter().all(|role| ceiling.contains(role))
+    }
+}
+
+impl From<Role> for AgentRole {
+    fn from(role: Role) -> Self {
+        match role {
+            Role::Worker => Self::Worker,
+            Role::Reviewer => Self::Reviewer,
+            Role::Planner => Self::Planner,
+        }
+    }
 }
 
 words! {

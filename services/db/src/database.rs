@@ -37,6 +37,10 @@ impl Database {
         graphban_migrations::is_applied(&DatabaseConnection::from(self.pool.clone())).await
     }
 
+    pub fn max_connections(&self) -> u32 {
+        self.pool.options().get_max_connections()
+    }
+
     pub fn tx(&self) -> Tx {
         Tx::new(self.pool.clone())
     }

@@ -76,7 +76,11 @@ fn conform_value(value: &mut Value, schema: &Value, place: Place) -> Result<()> 
     match (wanted, value) {
         ("string", Value::String(text)) => conform_text(text, schema, place),
         ("integer", value) => conform_integer(value, schema, place),
-        ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => Ok(()),
+        ("number", Value::Number(number)) => match schema["minimum"].as_f64() {
+            Some(least) if number.as_f64() < Some(least) => place.refuse(format_args!("must be {least} or more"), FIX),
+            _ => Ok(()),
+        },
+        ("boolean", Value::Bool(_)) => Ok(()),
         ("array", Value::Array(entries)) => conform_list(entries, schema, place),
         ("object", Value::Object(fields)) => conform_fields(fields, schema, place),
         ("string", _) => place.refuse("must be text", FIX),
@@ -89,7 +93,8 @@ fn conform_value(value: &mut Value, schema: &Value, place: Place) -> Result<()> 
 fn conform_text(text: &mut String, schema: &Value, place: Place) -> Result<()> {
     if let Some(allowed) = schema["enum"].as_array() {
         let allowed = || allowed.iter().filter_map(Value::as_str);
-        let Some(word) = allowed().find(|word| word.eq_ignore_ascii_case(text.trim())) else {
+        let given = text.trim().replace('-', "_");
+        let Some(word) = allowed().find(|word| word.replace('-', "_").eq_ignore_ascii_case(&given)) else {
             return place.refuse(format_args!("must be one of {}", allowed().collect::<Vec<_>>().join(", ")), FIX);
         };
         word.clone_into(text);

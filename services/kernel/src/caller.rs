@@ -1,10 +1,11 @@
 use std::net::IpAddr;
 
 use graphban_contract::{
-    AgentId, KeyId, OrgId, PersonId, ProjectId, Role, SessionId,
+    AgentId, AgentRole, KeyId, OrgId, PersonId, ProjectId, Role, SeatId, SessionId, Time,
     accounts::{OrgRole, Scope},
     activity::Origin,
 };
+use serde::Deserialize;
 use uuid::Uuid;
 
 /// What an adapter knows about a call, besides the operation and its arguments.
@@ -51,15 +52,29 @@ pub struct Key {
     /// The only project that it reaches.
     pub project: Option<ProjectId>,
     pub scopes: Vec<Scope>,
+    /// The ceiling for the agents on it.
     pub roles: Vec<Role>,
+    /// Set for a child key, which in every other field is its parent.
+    pub seat: Option<SeatId>,
+    /// Whether agents with roles are using it, so that a call with no `agent_id` may be one of them forgetting.
+    pub is_shared: bool,
 }
 
 /// A registered agent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Agent {
     pub id: AgentId,
     pub name: String,
+    pub project: ProjectId,
     pub branch: Option<String>,
+    pub role: AgentRole,
+    /// The only item that it may claim, if it was delegated one.
+    pub bound_item: Option<i32>,
+    pub version: i32,
+    pub is_retired: bool,
+    /// Whether it has yet to hear of a change of role.
+    pub has_directive: bool,
+    pub last_call_at: Time,
 }
 
 impl Caller {
@@ -88,7 +103,22 @@ impl Caller {
         self.key().map_or(Scope::ALL, |key| &key.scopes)
     }
 
-    pub fn roles(&self) -> &[Role] {
+    /// The roles that the credential allows.
+    pub fn ceiling(&self) -> &[Role] {
         self.key().map_or(Role::ALL, |key| &key.roles)
+    }
+
+    /// The roles that this call has.
+    pub fn roles(&self) -> &[Role] {
+        match (&self.agent, self.key()) {
+            (Some(agent), _) => agent.role.roles(),
+            (None, Some(key)) if key.is_shared => &[],
+            (None, _) => self.ceiling(),
+        }
+    }
+
+    /// Whether the agent's next accepted reply will tell it that its work was taken away.
+    pub fn has_news(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.has_directive || agent.is_retired)
     }
 }

@@ -1,11 +1,13 @@
 //! What a handler is given. Its type says what the pipeline has already checked.
 
-use std::{ops::Deref, sync::Arc, time::Duration};
+use std::{ops::Deref, sync::Arc};
 
-use graphban_contract::{Access, ItemId, OrgId, ProjectId, Right, Time};
+use anyhow::Context as _;
+use graphban_contract::{Access, AgentId, ItemId, OrgId, ProjectId, Right, Time};
 use graphban_db::sql;
+use sea_orm::FromQueryResult;
 
-use crate::{Caller, Error, Result, Unit, unit::Parking};
+use crate::{Agent, Caller, Error, Park, Result, Unit, ledger::Actor};
 
 /// A project within the caller's reach.
 #[derive(Clone, Debug)]
@@ -55,27 +57,46 @@ impl ProjectUnit {
         if self.state().holds_project_lock {
             return Ok(());
         }
-        // The clock is read after the wait, so that successive holders never see it run backwards.
-        let lock = sql!(
-            "SELECT clock_timestamp() FROM pg_advisory_xact_lock(hashtextextended($1::uuid::text, 0))",
-            self.project.id
-        );
-        self.set_now(self.tx.value(lock).await?);
+        let (agent, version) = self.state().agent.as_ref().map(|agent| (agent.id, agent.version)).unzip();
+        let lock = sql!("SELECT * FROM lock_project($1, $2)", self.project.id, agent);
+        let locked: Locked = self.tx.row(lock).await?.context("lock_project returns one row")?;
+        if locked.agent_version != version {
+            return Err(Error::Race(anyhow::anyhow!("the agent was re-tasked or retired during its call")));
+        }
+        self.set_now(locked.now);
         self.state().holds_project_lock = true;
         Ok(())
     }
 
     /// After the commit, wakes the project's parked claims on every pod.
     pub fn wake_claims(&self) {
-        self.state().frees_work = true;
+        self.state().news.frees_work = true;
     }
 
-    /// Holds this reply back, and runs the call again when there may be work or at `frees_at`, until the call has
-    /// taken `patience`. Meanwhile it holds no connection.
-    pub fn park(&self, patience: Duration, frees_at: Option<Time>) {
-        let look_again_in = frees_at.map(|at| (at - self.now()).to_std().unwrap_or_default());
-        self.state().parking = Some(Parking { patience, look_again_in });
+    /// After the commit, has an agent's parked claim run again, so that it hears its directive.
+    pub fn wake_agent(&self, agent: AgentId) {
+        self.state().news.called.push(agent.0);
     }
+
+    /// Holds this reply back, and runs the call again when there may be work. Meanwhile it holds no connection.
+    pub fn park(&self, park: Park) {
+        self.state().parking = Some(park);
+    }
+}
+
+impl Call {
+    /// The rest of this call, made by the agent that it has just registered.
+    pub fn as_agent(&self, agent: Agent) -> Self {
+        let caller = Caller { agent: Some(agent), ..self.caller.clone() };
+        self.state().entry.actor = Some(Actor::of(&caller));
+        Self { caller, scope: ProjectUnit { project: self.project.clone(), unit: Arc::clone(&self.scope.unit) } }
+    }
+}
+
+#[derive(FromQueryResult)]
+struct Locked {
+    now: Time,
+    agent_version: Option<i32>,
 }
 
 impl Deref for OrgCall {

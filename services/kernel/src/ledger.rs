@@ -98,9 +98,13 @@ impl Draft {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
     /// What was recorded since the last commit, if anything.
     pub fn take(&mut self) -> Option<Self> {
-        (!self.targets.is_empty()).then(|| Self {
+        (!self.is_empty()).then(|| Self {
             actor: self.actor.clone(),
             targets: std::mem::take(&mut self.targets),
             ..*self

@@ -3,14 +3,17 @@
 //! Features register handlers in a [`Registry`]. Adapters pass a [`Request`] to the [`Kernel`].
 
 mod arguments;
-mod authority;
+mod authentication;
 mod caller;
 mod context;
+mod directives;
 mod error;
 pub mod fit;
+mod gates;
 mod jobs;
 mod kernel;
 pub mod ledger;
+mod parking;
 mod pipeline;
 mod presence;
 mod redis_link;
@@ -27,7 +30,8 @@ pub use context::{Call, OrgCall, Project, ProjectUnit};
 pub use error::{Error, Result};
 pub use jobs::Job;
 pub use kernel::{Kernel, Settings};
-pub use presence::Presence;
+pub use parking::{Park, Queue};
+pub use presence::{Note, NoteKind, Presence};
 pub use redis_link::RedisLink;
 pub use registry::{Declared, Registry};
 pub use signals::Watch;

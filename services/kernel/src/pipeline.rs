@@ -6,20 +6,21 @@ use anyhow::Context as _;
 use graphban_contract::{Access, ApiError, Operation, ProjectId, Right};
 use serde_json::Value;
 use tokio::time::Instant;
+use uuid::Uuid;
 
 use crate::{
-    Arguments, Call, Caller, Declared, Error, Kernel, Request, Result, Unit, Watch, arguments,
-    authority::{self, Names},
+    Arguments, Call, Caller, Declared, Error, Kernel, Note, NoteKind, Queue, Request, Result, Unit, arguments,
+    authentication::{self, Names, Standing},
     context::{Admitted, Context},
+    directives, gates,
     ledger::{Actor, Draft},
+    parking::Look,
     replay::Replay,
-    unit::Parking,
+    signals::News,
 };
 
 /// How often a call that lost a race is run before the caller is asked to retry.
 const ATTEMPTS: u32 = 8;
-/// How often a parked call looks by itself, in case a wake-up was lost.
-const SLOW_POLL: Duration = Duration::from_secs(5);
 
 /// A call as the adapter handed it in, with its arguments checked.
 struct Incoming<'a> {
@@ -32,7 +33,15 @@ struct Incoming<'a> {
 
 struct Reply {
     value: Value,
-    parked: Option<(ProjectId, Parking)>,
+    parked: Option<Parked>,
+}
+
+struct Parked {
+    project: ProjectId,
+    caller: Uuid,
+    queue: Queue,
+    patience: Duration,
+    look: Look,
 }
 
 impl Kernel {
@@ -65,9 +74,9 @@ impl Kernel {
     pub async fn identify(&self, request: &Request) -> Result<Caller, ApiError> {
         let unit = Unit::new(self, request.origin, request.address, Draft::new("identify", false));
         let identified = async {
-            let standing = authority::authenticate(&unit, &request.credential, &Names::default()).await?;
+            let standing = authentication::authenticate(&unit, &request.credential, &Names::default()).await?;
             unit.commit().await?;
-            self.note_presence(&unit, &standing.caller, standing.project.map(|project| project.id));
+            self.note_presence(&unit, &standing);
             Ok(standing.caller)
         };
         identified.await.map_err(|error: Error| error.report("identify"))
@@ -76,22 +85,17 @@ impl Kernel {
     async fn run_until_answered(&self, incoming: &Incoming<'_>) -> Result<Value> {
         let began = Instant::now();
         let mut reply = self.run_until_no_race(incoming).await?;
-        let Some((project, _)) = reply.parked else { return Ok(reply.value) };
-
-        // A new watch starts out woken, which covers work that arrived since the first look.
-        let mut watch: Watch = self.signals().watch_work(project);
-        while let Some((_, parking)) = reply.parked {
-            let deadline = began + parking.patience;
-            let look_at = Instant::now() + parking.look_again_in.unwrap_or(SLOW_POLL).min(SLOW_POLL);
-            let woken = async {
-                let _ = tokio::time::timeout_at(look_at, watch.changed()).await;
-                watch.turn().await
-            };
-            let _turn = tokio::select! {
+        let Some(Parked { project, queue, .. }) = reply.parked else { return Ok(reply.value) };
+        let room = &self.signals().channels(project).room;
+        let mut turn = None;
+        while let Some(Parked { caller, patience, look, .. }) = &reply.parked {
+            room.share(queue, look);
+            drop(turn);
+            turn = tokio::select! {
                 biased;
                 () = self.stopping().cancelled() => break,
-                () = tokio::time::sleep_until(deadline) => break,
-                turn = woken => turn,
+                () = tokio::time::sleep_until(began + *patience) => break,
+                turn = room.next_turn(queue, *caller, look) => turn,
             };
             reply = self.run_until_no_race(incoming).await?;
         }
@@ -100,12 +104,14 @@ impl Kernel {
 
     async fn run_until_no_race(&self, incoming: &Incoming<'_>) -> Result<Reply> {
         let Incoming { request, operation, .. } = incoming;
+        // After a migration, each connection fails once on a plan that it had cached.
+        let attempts = ATTEMPTS + self.database().max_connections();
         let mut attempt = 1;
         loop {
             let entry = Draft::new(operation.name, operation.metered);
             let unit = Arc::new(Unit::new(self, request.origin, request.address, entry));
             match self.attempt(&unit, incoming).await {
-                Err(Error::Race(cause)) if attempt < ATTEMPTS && !unit.state().has_committed_a_change => {
+                Err(Error::Race(cause)) if attempt < attempts && !unit.state().has_committed_a_change => {
                     tracing::debug!(operation = operation.name, attempt, "lost a race: {cause}");
                     attempt += 1;
                 }
@@ -116,15 +122,58 @@ impl Kernel {
 
     async fn attempt(&self, unit: &Arc<Unit>, incoming: &Incoming<'_>) -> Result<Reply> {
         let Incoming { request, operation, names, .. } = incoming;
+        if operation.access == Access::Public {
+            let value = self.execute(unit, incoming, None).await?;
+            unit.commit().await?;
+            return Ok(Reply { value, parked: None });
+        }
+        let began = Instant::now();
+        let standing = authentication::authenticate(unit, &request.credential, names).await?;
+        let present_in = self.note_presence(unit, &standing);
+        let caller = &standing.caller;
+
+        let mut value = self.execute(unit, incoming, Some(&standing)).await.map_err(|error| {
+            if let (Error::Refused(refusal), Some(project)) = (&error, present_in) {
+                let note = Note {
+                    tool: operation.name.to_owned(),
+                    code: Some(refusal.code),
+                    text: refusal.message.clone(),
+                    at: unit.now(),
+                };
+                self.presence().add_note(project, caller.id(), NoteKind::Refusal, note);
+            }
+            caller.agent.iter().fold(error, directives::mention)
+        })?;
+        let is_settled = unit.state().is_settled();
+        let directive = match self.finish(unit, caller).await {
+            // What the handler has committed must be reported. A directive keeps until the next call.
+            Err(_) if is_settled => None,
+            finished => finished?,
+        };
+
+        let park = unit.state().parking.take().filter(|_| directive.is_none());
+        if let Some(directive) = directive {
+            value["directive"] = directive;
+        }
+        let parked = standing.project.as_ref().zip(park).map(|(project, park)| Parked {
+            project: project.id,
+            caller: caller.id(),
+            queue: park.queue,
+            patience: park.patience,
+            look: Look::new(began, &park, unit.now()),
+        });
+        Ok(Reply { value, parked })
+    }
+
+    /// From the gates to the handler's result. `standing` is `None` for a public operation.
+    async fn execute(&self, unit: &Arc<Unit>, incoming: &Incoming<'_>, standing: Option<&Standing>) -> Result<Value> {
+        let Incoming { operation, names, .. } = incoming;
         let mut admitted = Admitted { unit: Arc::clone(unit), caller: None, project: None };
-        let mut has_leases_due = false;
-        if operation.access != Access::Public {
-            let standing = authority::authenticate(unit, &request.credential, names).await?;
-            self.note_presence(unit, &standing.caller, standing.project.as_ref().map(|project| project.id));
-            authority::authorise(operation, &standing, names)?;
-            unit.state().entry.actor = Some(Actor::of(&standing.caller));
-            has_leases_due = standing.has_leases_due;
-            (admitted.caller, admitted.project) = (Some(standing.caller), standing.project);
+        if let Some(standing) = standing {
+            gates::authorise(operation, standing, names)?;
+            let mut state = unit.state();
+            (state.entry.actor, state.agent) = (Some(Actor::of(&standing.caller)), standing.caller.agent.clone());
+            (admitted.caller, admitted.project) = (Some(standing.caller.clone()), standing.project.clone());
         }
 
         let arguments = incoming.arguments.as_ref().map_err(Clone::clone)?;
@@ -140,36 +189,44 @@ impl Kernel {
         // Locks are taken in one order: the replay's row, the project, then other rows.
         let replay = admitted.caller.as_ref().and_then(|caller| Replay::of(operation, caller, project, arguments));
         let first_reply = match &replay {
-            Some(replay) => replay.begin(&unit.tx).await?,
+            Some(replay) => replay.begin(unit).await?,
             None => None,
         };
-        if has_leases_due
+        if standing.is_some_and(|standing| standing.has_leases_due)
             && let Some(renew) = &self.registry().renew_leases
             && let Some(call) = Call::narrow(admitted).filter(|call| call.project.access >= Right::Write)
         {
             renew(call, names.item.clone()).await?;
         }
-        let value = match first_reply {
-            Some(value) => value,
-            None => {
-                let value = handler.await?;
-                if let Some(replay) = replay {
-                    replay.store(&unit.tx, &value).await?;
-                }
-                value
-            }
-        };
-        unit.commit().await?;
-        let parked = project.zip(unit.state().parking);
-        Ok(Reply { value, parked })
+        if let Some(value) = first_reply {
+            return Ok(value);
+        }
+        let value = handler.await?;
+        if let Some(replay) = replay {
+            replay.store(unit, &value).await?;
+        }
+        Ok(value)
     }
 
-    fn note_presence(&self, unit: &Unit, caller: &Caller, project: Option<ProjectId>) {
-        if let Some(project) = project.filter(|_| !caller.is_person())
-            && self.presence().note(project, caller.id(), unit.now())
-        {
-            self.signals().announce(project, false);
+    /// Commits, and returns the directive that rides on the reply.
+    async fn finish(&self, unit: &Unit, caller: &Caller) -> Result<Option<Value>> {
+        let directive = match &caller.agent {
+            Some(agent) => directives::take(unit, agent).await?,
+            None => None,
+        };
+        unit.commit().await?;
+        Ok(directive)
+    }
+
+    /// Every call by an agent counts as presence. Returns the project that it counts in.
+    fn note_presence(&self, unit: &Unit, Standing { caller, project, .. }: &Standing) -> Option<ProjectId> {
+        caller.key()?;
+        let project =
+            caller.agent.as_ref().map(|agent| agent.project).or(project.as_ref().map(|project| project.id))?;
+        if self.presence().note(project, caller.id(), unit.now()) {
+            self.signals().announce(project, News::default());
         }
+        Some(project)
     }
 }
 
@@ -183,6 +240,7 @@ impl<'a> Incoming<'a> {
         let names = Names {
             agent: text("agent_id"),
             project: text("project_id"),
+            seat_code: text("enrolment_code"),
             item: operation.item_arguments.iter().find_map(|name| text(name)?.parse().ok()),
         };
         let mut arguments = Value::Object(arguments);

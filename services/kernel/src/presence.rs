@@ -1,4 +1,5 @@
-//! When each agent last called. Kept in memory, and shared through Redis off the request path.
+//! When each agent last called, and what it was last told. Kept in memory, and shared through Redis off the request
+//! path. All of it is best effort.
 
 use std::{
     collections::HashMap,
@@ -7,7 +8,8 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta, Utc};
-use graphban_contract::{ProjectId, Time, fleet::PRESENCE_TTL_SECONDS};
+use graphban_contract::{ErrorCode, ProjectId, Time, fleet::PRESENCE_TTL_SECONDS};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::RedisLink;
@@ -17,8 +19,29 @@ const REMEMBERED_FOR: TimeDelta = TimeDelta::days(1);
 const SHARE_EVERY: Duration = Duration::from_millis(200);
 const FORGET_EVERY: Duration = Duration::from_mins(10);
 
-/// Last calls, by project and by the id of the agent or key.
-type Sightings = HashMap<ProjectId, HashMap<Uuid, Time>>;
+const NOTE_BYTES: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NoteKind {
+    Refusal,
+    EmptyClaim,
+}
+
+/// The last answer of one kind that an agent got.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Note {
+    pub tool: String,
+    pub code: Option<ErrorCode>,
+    pub text: String,
+    pub at: Time,
+}
+
+/// Agents go by their id, or by their key's if they have not registered.
+#[derive(Default)]
+struct Sightings {
+    calls: HashMap<ProjectId, HashMap<Uuid, Time>>,
+    notes: HashMap<(ProjectId, Uuid, NoteKind), Note>,
+}
 
 pub struct Presence {
     redis: Option<RedisLink>,
@@ -34,6 +57,10 @@ fn redis_key(project: ProjectId) -> String {
     format!("graphban:presence:{project}")
 }
 
+fn note_key((project, agent, kind): (ProjectId, Uuid, NoteKind)) -> String {
+    format!("graphban:note:{project}:{agent}:{kind:?}")
+}
+
 impl Presence {
     pub(crate) fn new(redis: Option<RedisLink>) -> Self {
         Self { redis, seen_here: Mutex::default(), unshared: Mutex::default() }
@@ -45,14 +72,14 @@ impl Presence {
 
     /// Returns whether the agent was offline until now, as far as this pod knows.
     pub fn note(&self, project: ProjectId, agent: Uuid, now: Time) -> bool {
-        lock(&self.unshared).entry(project).or_default().insert(agent, now);
-        let before = lock(&self.seen_here).entry(project).or_default().insert(agent, now);
+        lock(&self.unshared).calls.entry(project).or_default().insert(agent, now);
+        let before = lock(&self.seen_here).calls.entry(project).or_default().insert(agent, now);
         !before.is_some_and(|before| Self::is_online(before, now))
     }
 
     /// The last call of each agent seen in the past day. Without Redis, only calls to this pod count.
     pub async fn last_seen(&self, project: ProjectId) -> HashMap<Uuid, Time> {
-        let mut seen = lock(&self.seen_here).get(&project).cloned().unwrap_or_default();
+        let mut seen = lock(&self.seen_here).calls.get(&project).cloned().unwrap_or_default();
         let Some(redis) = &self.redis else { return seen };
         let shared = redis.run(redis::pipe().zrange_withscores(redis_key(project), 0, -1)).await;
         let (shared,): (Vec<(String, f64)>,) = shared.unwrap_or_default();
@@ -64,31 +91,65 @@ impl Presence {
         seen
     }
 
+    pub fn add_note(&self, project: ProjectId, agent: Uuid, kind: NoteKind, mut note: Note) {
+        note.text.truncate(note.text.floor_char_boundary(NOTE_BYTES));
+        lock(&self.unshared).notes.insert((project, agent, kind), note.clone());
+        lock(&self.seen_here).notes.insert((project, agent, kind), note);
+    }
+
+    /// The newest note of each agent and kind asked for, in the same order.
+    pub async fn notes(&self, project: ProjectId, wanted: &[(Uuid, NoteKind)]) -> Vec<Option<Note>> {
+        let keys = || wanted.iter().map(|&(agent, kind)| (project, agent, kind));
+        let mut shared: Vec<Option<String>> = Vec::new();
+        if let Some(redis) = self.redis.as_ref().filter(|_| !wanted.is_empty()) {
+            let mut commands = redis::pipe();
+            keys().for_each(|key| _ = commands.get(note_key(key)));
+            shared = redis.run(&commands).await.unwrap_or_default();
+        }
+        let mut shared = shared.into_iter().map(|json| serde_json::from_str::<Note>(&json?).ok());
+        let here = lock(&self.seen_here);
+        let newest =
+            |key| here.notes.get(&key).cloned().into_iter().chain(shared.next().flatten()).max_by_key(|note| note.at);
+        keys().map(newest).collect()
+    }
+
     pub(crate) async fn share(&self) {
         let (mut sharing, mut forgetting) = (tokio::time::interval(SHARE_EVERY), tokio::time::interval(FORGET_EVERY));
         loop {
             tokio::select! {
                 _ = sharing.tick() => self.share_once().await,
-                _ = forgetting.tick() => lock(&self.seen_here).retain(|_, agents| {
-                    agents.retain(|_, at| Utc::now() - *at < REMEMBERED_FOR);
-                    !agents.is_empty()
-                }),
+                _ = forgetting.tick() => self.forget_before(Utc::now() - REMEMBERED_FOR),
             }
         }
     }
 
+    fn forget_before(&self, oldest: Time) {
+        let mut seen = lock(&self.seen_here);
+        seen.notes.retain(|_, note| note.at > oldest);
+        seen.calls.retain(|_, agents| {
+            agents.retain(|_, at| *at > oldest);
+            !agents.is_empty()
+        });
+    }
+
     async fn share_once(&self) {
-        let unshared = std::mem::take(&mut *lock(&self.unshared));
-        let Some(redis) = self.redis.as_ref().filter(|_| !unshared.is_empty()) else { return };
+        let Sightings { calls, notes } = std::mem::take(&mut *lock(&self.unshared));
         let mut commands = redis::pipe();
-        for (project, agents) in unshared {
+        for (project, agents) in calls {
             let key = redis_key(project);
             let scores: Vec<_> = agents.iter().map(|(agent, at)| (at.timestamp_millis(), agent.to_string())).collect();
             commands.zadd_multiple(&key, &scores).ignore();
             commands.zrembyscore(&key, 0, (Utc::now() - REMEMBERED_FOR).timestamp_millis()).ignore();
             commands.expire(&key, REMEMBERED_FOR.num_seconds()).ignore();
         }
-        if let Err(error) = redis.run::<()>(&commands).await {
+        for (key, note) in notes {
+            commands
+                .set_ex(note_key(key), serde_json::json!(note).to_string(), REMEMBERED_FOR.num_seconds() as u64)
+                .ignore();
+        }
+        if let Some(redis) = self.redis.as_ref().filter(|_| !commands.is_empty())
+            && let Err(error) = redis.run::<()>(&commands).await
+        {
             tracing::debug!("presence was not shared: {error:#}");
         }
     }

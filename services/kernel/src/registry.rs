@@ -2,7 +2,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Context as _;
 use futures_util::future::BoxFuture;
-use graphban_contract::{Access, Audience, Effect, ItemId, Operation, Role, Route, Toolset};
+use graphban_contract::{Access, Audience, Effect, ItemId, Operation, Role, Route, Toolset, Waiver};
 use serde_json::Value;
 
 use crate::{
@@ -39,6 +39,7 @@ pub struct Declared {
     pub audience: Audience,
     pub effect: Effect,
     pub roles: &'static [Role],
+    pub waiver: Option<Waiver>,
     pub toolsets: &'static [Toolset],
     pub item_arguments: &'static [&'static str],
     pub metered: bool,
@@ -49,9 +50,13 @@ pub struct Declared {
 }
 
 impl Declared {
+    pub fn is_open_to(&self, roles: &[Role]) -> bool {
+        self.roles.is_empty() || self.roles.iter().any(|role| roles.contains(role))
+    }
+
     pub fn is_in(&self, toolset: Toolset) -> bool {
         match toolset {
-            Toolset::Planner => self.roles.is_empty() || self.roles.contains(&Role::Planner),
+            Toolset::Planner => self.is_open_to(&[Role::Planner]),
             Toolset::Worker | Toolset::Reviewer => self.toolsets.contains(&toolset),
         }
     }
@@ -83,6 +88,7 @@ impl Registry {
             audience: O::AUDIENCE,
             effect: O::EFFECT,
             roles: O::ROLES,
+            waiver: O::WAIVER,
             toolsets: O::TOOLSETS,
             item_arguments: O::ITEM_ARGUMENTS,
             metered: O::METERED,

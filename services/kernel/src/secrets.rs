@@ -2,10 +2,16 @@
 
 use std::str::FromStr;
 
+use aes_gcm::{
+    Aes256Gcm, KeyInit,
+    aead::{Aead, Payload},
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hkdf::Hkdf;
 use rand::distr::{Alphanumeric, SampleString};
 use sha2::{Digest, Sha256};
+
+const NONCE_BYTES: usize = 12;
 
 /// The key that every other key is derived from.
 #[derive(Clone)]
@@ -26,6 +32,24 @@ impl SecretKey {
         Hkdf::<Sha256>::new(None, &self.0).expand(purpose.as_bytes(), &mut key).expect("32 bytes is a valid length");
         key
     }
+
+    /// Encrypts `text` with AES-256-GCM. It opens only for the same `place`, so a copy in another row is useless.
+    pub(crate) fn seal(&self, place: &[u8], text: &str) -> anyhow::Result<String> {
+        let nonce: [u8; NONCE_BYTES] = rand::random();
+        let sealed = self.cipher().encrypt(&nonce.into(), Payload { msg: text.as_bytes(), aad: place });
+        let sealed = sealed.map_err(|error| anyhow::anyhow!("encrypting failed: {error}"))?;
+        Ok(BASE64_STANDARD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    pub(crate) fn open(&self, place: &[u8], sealed: &str) -> Option<String> {
+        let sealed = BASE64_STANDARD.decode(sealed).ok()?;
+        let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+        String::from_utf8(self.cipher().decrypt(&(*nonce).into(), Payload { msg, aad: place }).ok()?).ok()
+    }
+
+    fn cipher(&self) -> Aes256Gcm {
+        Aes256Gcm::new(&self.derive("stored secrets").into())
+    }
 }
 
 impl FromStr for SecretKey {
@@ -38,6 +62,8 @@ impl FromStr for SecretKey {
 }
 
 pub const API_KEY_PREFIX: &str = "gb_sk_";
+/// The underscore sets it apart: what follows `gb_sk_` in any other key is letters and digits.
+pub const CHILD_KEY_PREFIX: &str = "gb_sk_child_";
 
 /// A secret to show once and store as its [`hash`].
 pub fn generate(prefix: &str) -> String {
@@ -47,4 +73,9 @@ pub fn generate(prefix: &str) -> String {
 /// A fast hash is enough for secrets that are random.
 pub fn hash(secret: &str) -> Vec<u8> {
     Sha256::digest(secret).to_vec()
+}
+
+/// People read seat codes out and retype them, so they are matched without case.
+pub fn hash_seat_code(code: &str) -> Vec<u8> {
+    hash(&code.trim().to_ascii_uppercase())
 }

@@ -9,20 +9,31 @@ use std::{
 use futures_util::StreamExt;
 use graphban_contract::ProjectId;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 use uuid::Uuid;
 
-use crate::RedisLink;
+use crate::{RedisLink, parking::Room};
 
 const CHANNEL: &str = "graphban:signals";
 /// Announcements within this time travel as one message.
 const BATCHING: Duration = Duration::from_millis(25);
 const PING_EVERY: Duration = Duration::from_secs(10);
-/// Parked claims of one project that may look for work at once, so that a thousand of them can't take the pool.
-const TURNS: usize = 2;
 
-/// For each project that changed, whether work may have become claimable.
-type Changed = HashMap<ProjectId, bool>;
+/// What a commit means for those who wait, besides that something changed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct News {
+    pub frees_work: bool,
+    /// Agents that have a directive to hear.
+    pub called: Vec<Uuid>,
+}
+
+impl News {
+    pub fn wakes_claims(&self) -> bool {
+        self.frees_work || !self.called.is_empty()
+    }
+}
+
+type Changed = HashMap<ProjectId, News>;
 
 #[derive(Serialize, Deserialize)]
 struct Message {
@@ -37,30 +48,21 @@ pub(crate) struct Signals {
     has_unpublished: Notify,
 }
 
-struct Channels {
+pub(crate) struct Channels {
     changes: watch::Sender<()>,
-    work: watch::Sender<()>,
-    turns: Arc<Semaphore>,
+    pub room: Room,
 }
 
 /// A subscription to one project.
 pub struct Watch {
-    channels: Arc<Channels>,
+    _keeps_the_sender: Arc<Channels>,
     receiver: watch::Receiver<()>,
 }
 
 impl Watch {
     /// Returns once for any number of wake-ups since it last returned.
     pub async fn changed(&mut self) {
-        // The sender can't be gone: `channels` holds it.
         let _ = self.receiver.changed().await;
-    }
-
-    pub(crate) async fn turn(&mut self) -> Option<OwnedSemaphorePermit> {
-        let turn = Arc::clone(&self.channels.turns).acquire_owned().await.ok();
-        // The look that follows sees whatever happened during the wait.
-        self.receiver.mark_unchanged();
-        turn
     }
 }
 
@@ -76,41 +78,36 @@ impl Signals {
 
     pub fn watch_changes(&self, project: ProjectId) -> Watch {
         let channels = self.channels(project);
-        Watch { receiver: channels.changes.subscribe(), channels }
+        Watch { receiver: channels.changes.subscribe(), _keeps_the_sender: channels }
     }
 
-    pub fn watch_work(&self, project: ProjectId) -> Watch {
-        let channels = self.channels(project);
-        let mut receiver = channels.work.subscribe();
-        receiver.mark_changed();
-        Watch { receiver, channels }
-    }
-
-    fn channels(&self, project: ProjectId) -> Arc<Channels> {
+    pub fn channels(&self, project: ProjectId) -> Arc<Channels> {
         let mut watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
         watched.get(&project).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (changes, work) = (watch::Sender::new(()), watch::Sender::new(()));
-            let channels = Arc::new(Channels { changes, work, turns: Arc::new(Semaphore::new(TURNS)) });
+            let channels = Arc::new(Channels { changes: watch::Sender::new(()), room: Room::new() });
             watched.retain(|_, channels| channels.strong_count() > 0);
             watched.insert(project, Arc::downgrade(&channels));
             channels
         })
     }
 
-    pub fn announce(&self, project: ProjectId, frees_work: bool) {
-        self.wake(project, frees_work);
+    pub fn announce(&self, project: ProjectId, news: News) {
+        self.wake(project, &news);
         if let Some(unpublished) = &self.unpublished {
-            *unpublished.lock().unwrap_or_else(PoisonError::into_inner).entry(project).or_default() |= frees_work;
+            let mut unpublished = unpublished.lock().unwrap_or_else(PoisonError::into_inner);
+            let batch = unpublished.entry(project).or_default();
+            batch.frees_work |= news.frees_work;
+            batch.called.extend(news.called);
             self.has_unpublished.notify_one();
         }
     }
 
-    fn wake(&self, project: ProjectId, frees_work: bool) {
+    fn wake(&self, project: ProjectId, news: &News) {
         let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner).get(&project).and_then(Weak::upgrade);
         if let Some(channels) = watched {
             channels.changes.send_replace(());
-            if frees_work {
-                channels.work.send_replace(());
+            if news.wakes_claims() {
+                channels.room.wake(&news.called);
             }
         }
     }
@@ -153,8 +150,8 @@ impl Signals {
             match tokio::time::timeout(PING_EVERY, messages.next()).await {
                 Ok(Some(message)) => {
                     let Message { pod, changed } = serde_json::from_slice(message.get_payload_bytes())?;
-                    for (project, frees_work) in changed.into_iter().filter(|_| pod != self.pod) {
-                        self.wake(project, frees_work);
+                    for (project, news) in changed.into_iter().filter(|_| pod != self.pod) {
+                        self.wake(project, &news);
                     }
                 }
                 Ok(None) => anyhow::bail!("the connection closed"),

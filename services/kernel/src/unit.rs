@@ -1,7 +1,6 @@
 use std::{
     net::IpAddr,
     sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
 use anyhow::Context;
@@ -12,7 +11,7 @@ use graphban_contract::{
 };
 use graphban_db::{Tenant, Tx, sql};
 
-use crate::{Kernel, Result, ledger};
+use crate::{Agent, Kernel, Park, Result, ledger, signals::News};
 
 /// One attempt at a call or a job: its transaction, and what is to follow the commit.
 ///
@@ -29,20 +28,20 @@ pub(crate) struct State {
     now: Time,
     pub entry: ledger::Draft,
     pub holds_project_lock: bool,
-    pub frees_work: bool,
+    /// The registered agent that is calling, as it was at authentication.
+    pub agent: Option<Agent>,
+    pub news: News,
     pub queued_jobs: bool,
-    pub parking: Option<Parking>,
+    pub parking: Option<Park>,
     /// Once a change is in, running the call again would make it twice.
     pub has_committed_a_change: bool,
 }
 
-/// A handler's request to be run again when there may be work.
-#[derive(Clone, Copy)]
-pub(crate) struct Parking {
-    /// How long the whole call may take.
-    pub patience: Duration,
-    /// When something is due to free by itself.
-    pub look_again_in: Option<Duration>,
+impl State {
+    /// Whether the call's change has been committed, with nothing recorded since.
+    pub fn is_settled(&self) -> bool {
+        self.has_committed_a_change && self.entry.is_empty()
+    }
 }
 
 impl Kernel {
@@ -58,7 +57,8 @@ impl Unit {
             now: chrono::Utc::now(),
             entry,
             holds_project_lock: false,
-            frees_work: false,
+            agent: None,
+            news: News::default(),
             queued_jobs: false,
             parking: None,
             has_committed_a_change: false,
@@ -116,9 +116,9 @@ impl Unit {
         let mut state = self.state();
         state.holds_project_lock = false;
         state.has_committed_a_change |= entry.is_some();
-        let frees_work = std::mem::take(&mut state.frees_work);
-        if let Some(project) = project.filter(|_| entry.is_some() || frees_work) {
-            self.kernel.signals().announce(project, frees_work);
+        let news = std::mem::take(&mut state.news);
+        if let Some(project) = project.filter(|_| entry.is_some() || news.wakes_claims()) {
+            self.kernel.signals().announce(project, news);
         }
         if std::mem::take(&mut state.queued_jobs) {
             self.kernel.jobs_queued().notify_one();

@@ -2,9 +2,11 @@
 
 mod areas;
 mod claims;
+pub mod for_fleet;
 mod graph;
 mod items;
 mod reports;
+mod review;
 
 use graphban_kernel::Registry;
 
@@ -30,7 +32,10 @@ pub fn register(registry: &mut Registry) {
         .add(claims::holding::heartbeat)
         .add(claims::holding::release_item)
         .add(reports::digest::generate_digest)
-        .add(items::bounce::bounce)
+        .add(review::claim::claim_review)
+        .add(review::verdicts::sign_off)
+        .add(review::verdicts::bounce)
+        .add(review::queue::get_review_queue)
         .add(items::comments::delete_comment)
         .add(items::delete::delete_item)
         .add_job(areas::prediction::predict)

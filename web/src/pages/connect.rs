@@ -2,9 +2,9 @@
 
 use askama::Template;
 use graphban_contract::{
-    Page, Paging,
+    Page,
     accounts::{CreateApiKey, Scope},
-    fleet::{Agent, ListAgents},
+    fleet::Agent,
     work::{Checklist, SetupProject, Step, StepStatus},
 };
 use serde_json::json;
@@ -36,7 +36,7 @@ pub async fn page(visit: Visit) -> Reply {
 
 async fn show(mut visit: Visit, key: Option<String>) -> Reply {
     let shell = Shell::load(&visit, "connect").await?;
-    let agents = visit.run(ListAgents { paging: Paging::first(5) });
+    let agents = super::tracker::agents(&visit);
     let (checklist, agents) = tokio::try_join!(visit.run(SetupProject {}), agents)?;
     visit.form.suggest("name", format!("{}-agent", shell.profile.handle));
     let clients = clients::all(&visit.kernel.settings().public_url, key.as_deref());

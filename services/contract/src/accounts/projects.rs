@@ -2,7 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Audience, Done, Effect, Method, Operation, Page, Paging, ProjectId, Right, Role, Route, Time, limits,
+    Access, Audience, Done, Effect, Method, Operation, Page, Paging, ProjectId, Right, Role, Route, Time,
+    fleet::HarnessPolicy, limits,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +22,9 @@ pub struct Project {
     pub description: String,
     /// What done means in this repository. Every brief carries it.
     pub invariants: String,
+    /// Whether an all-in-one agent may finish work that nobody else has reviewed.
+    pub allow_self_review: bool,
+    pub harness_policy: HarnessPolicy,
     /// What the caller's membership allows here.
     pub access: Right,
     pub created_at: Time,
@@ -82,6 +86,8 @@ pub struct UpdateProject {
     pub description: Option<String>,
     #[schemars(length(max = limits::INVARIANTS))]
     pub invariants: Option<String>,
+    pub allow_self_review: Option<bool>,
+    pub harness_policy: Option<HarnessPolicy>,
 }
 
 impl Operation for UpdateProject {

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Brief, Item, Relation, Status};
 use crate::fleet::AgentState;
-use crate::{Access, Effect, ItemId, Method, Operation, Paging, Right, Role, Route, Time, Toolset, limits};
+use crate::{Access, Effect, ItemId, Method, Operation, Paging, Right, Role, Route, Time, Toolset, Waiver, limits};
 
 /// What every claim takes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +76,7 @@ impl Operation for ClaimNext {
     const ROUTE: Route = Route(Method::Post, "/api/claims/next");
     const ACCESS: Access = Access::Project(Right::Write);
     const ROLES: &[Role] = &[Role::Worker];
+    const WAIVER: Option<Waiver> = Some(Waiver::Claim);
     const TOOLSETS: &[Toolset] = &[Toolset::Worker];
     const ITEM_ARGUMENTS: &[&str] = &["id"];
     type Output = ClaimedItem;
@@ -105,6 +106,7 @@ impl Operation for ClaimCluster {
     const ROUTE: Route = Route(Method::Post, "/api/claims/cluster");
     const ACCESS: Access = Access::Project(Right::Write);
     const ROLES: &[Role] = &[Role::Worker];
+    const WAIVER: Option<Waiver> = Some(Waiver::Claim);
     const TOOLSETS: &[Toolset] = &[Toolset::Worker];
     type Output = ClaimedCluster;
 }
@@ -142,6 +144,7 @@ impl Operation for NextCluster {
     const ROUTE: Route = Route(Method::Post, "/api/claims/neighbourhood");
     const ACCESS: Access = Access::Project(Right::Write);
     const ROLES: &[Role] = &[Role::Worker];
+    const WAIVER: Option<Waiver> = Some(Waiver::Claim);
     type Output = ClaimedNeighbourhood;
 }
 
@@ -222,6 +225,7 @@ impl Operation for Heartbeat {
     const ROUTE: Route = Route(Method::Post, "/api/heartbeat");
     const ACCESS: Access = Access::Project(Right::Write);
     const EFFECT: Effect = Effect::Settles;
+    const WAIVER: Option<Waiver> = Some(Waiver::Heartbeat);
     const TOOLSETS: &[Toolset] = Toolset::BOTH;
     const ITEM_ARGUMENTS: &[&str] = &["id"];
     type Output = Pulse;
@@ -258,6 +262,7 @@ impl Operation for ReleaseItem {
     const ROUTE: Route = Route(Method::Post, "/api/items/{id}/release");
     const ACCESS: Access = Access::Project(Right::Write);
     const ROLES: &[Role] = &[Role::Worker, Role::Reviewer];
+    const WAIVER: Option<Waiver> = Some(Waiver::SharedKey);
     const TOOLSETS: &[Toolset] = Toolset::BOTH;
     const ITEM_ARGUMENTS: &[&str] = &["id"];
     type Output = Item;

@@ -139,27 +139,6 @@ impl Operation for UpdateItem {
     type Output = UpdatedItem;
 }
 
-/// Sends work in review back to its builder, who has first pick of it for a while.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Bounce {
-    pub id: ItemId,
-    #[schemars(length(min = 1, max = limits::COMMENT))]
-    pub reason: String,
-    #[serde(default)]
-    #[schemars(length(max = limits::RECEIPTS_PER_CALL))]
-    pub evidence: Vec<Receipt>,
-}
-
-impl Operation for Bounce {
-    const NAME: &str = "bounce";
-    const ROUTE: Route = Route(Method::Post, "/api/items/{id}/bounce");
-    const ACCESS: Access = Access::Project(Right::Write);
-    const AUDIENCE: Audience = Audience::People;
-    const METERED: bool = false;
-    const ITEM_ARGUMENTS: &[&str] = &["id"];
-    type Output = Item;
-}
-
 /// Deletes an item and blanks its text in the ledger. Without `confirm`, the refusal says what would go.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DeleteItem {

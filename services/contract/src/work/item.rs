@@ -25,8 +25,17 @@ words! {
 }
 
 words! {
-    /// What made the reviewer independent of the builders.
-    pub enum Independence { Human }
+    /// What the sign-off relied on. `self` is an agent's own, which the project allowed.
+    pub enum Independence {
+        Human,
+        Credential,
+        Seat,
+        Declared,
+        NoBuilder,
+        #[serde(rename = "self")]
+        #[strum(serialize = "self")]
+        SelfReview,
+    }
 }
 
 words! {
@@ -104,6 +113,7 @@ pub struct Item {
     pub version: i32,
     pub created_at: Time,
     pub updated_at: Time,
+    /// Its builder or, in review, its reviewer.
     pub claimed_by: Option<String>,
     /// In the past once the lease has lapsed.
     pub lease_expires_at: Option<Time>,

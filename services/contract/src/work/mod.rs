@@ -8,6 +8,7 @@ mod item;
 mod links;
 mod orientation;
 mod reading;
+mod review;
 
 pub use brief::*;
 pub use claims::*;
@@ -17,3 +18,4 @@ pub use item::*;
 pub use links::*;
 pub use orientation::*;
 pub use reading::*;
+pub use review::*;

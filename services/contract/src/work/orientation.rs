@@ -23,6 +23,7 @@ pub struct Context {
     /// The name that the caller's work goes by.
     pub agent: String,
     pub scopes: Vec<Scope>,
+    /// Those that this call has: the agent's role, else the key's.
     pub roles: Vec<Role>,
     /// Items by status.
     pub counts: BTreeMap<Status, i64>,

@@ -2,7 +2,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Collision, Comment, Fields, Item, ItemRow, ItemSummary, LinkedItem, Status};
-use crate::{Access, ItemId, Method, Operation, Page, Paging, Right, Route, Time, Toolset, limits};
+use crate::{
+    Access, ItemId, Method, Operation, Page, Paging, Right, Route, Time, Toolset,
+    fleet::{Attempt, Delegation},
+    limits,
+};
 
 /// Find items by words, id or path. With no query, list newest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +64,9 @@ pub struct ItemDetails {
     /// Oldest first.
     pub comments: Vec<Comment>,
     pub collisions: Vec<Collision>,
+    pub delegation: Option<Delegation>,
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
 }
 
 impl Operation for GetItemDetails {

@@ -43,6 +43,8 @@ pub struct Model {
     pub built_by: Option<String>,
     pub reviewed_by: Option<String>,
     pub independence: Option<Independence>,
+    pub has_runs: bool,
+    pub needs_sabotage: bool,
     pub bounces: i32,
     pub bounce_reason: Option<String>,
     pub reserved_for_id: Option<Uuid>,
@@ -59,9 +61,14 @@ impl Model {
         !self.waiting && self.blocker.is_none() && self.status != Status::Blocked
     }
 
-    /// Who holds a lease that has not lapsed.
+    /// Who holds a lease, to build it or to review it, that has not lapsed.
     pub fn live_holder(&self, now: Time) -> Option<Uuid> {
         self.holder_id.filter(|_| self.lease_expires_at.is_some_and(|expiry| expiry > now))
+    }
+
+    /// Whether it has a lease on building, live or lapsed.
+    pub fn is_being_built(&self) -> bool {
+        self.status == Status::InProgress && self.holder_id.is_some()
     }
 
     /// Whom a bounce still pins it to.
@@ -86,6 +93,10 @@ pub struct Builders(pub Vec<Builder>);
 pub struct Builder {
     pub id: Uuid,
     pub name: String,
+    /// The length of its last lease.
+    pub lease_seconds: i32,
+    /// How often the item had been bounced when this builder first claimed it.
+    pub bounces_before: i32,
 }
 
 #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]

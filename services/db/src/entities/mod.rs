@@ -10,4 +10,5 @@ pub mod ledger;
 pub mod org_member;
 pub mod person;
 pub mod project;
+pub mod seat;
 pub mod session;

@@ -1,4 +1,4 @@
-use graphban_contract::{OrgId, ProjectId, Time};
+use graphban_contract::{OrgId, ProjectId, Time, fleet::HarnessPolicy};
 use sea_orm::entity::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
@@ -11,6 +11,8 @@ pub struct Model {
     pub name: String,
     pub description: String,
     pub invariants: String,
+    pub allow_self_review: bool,
+    pub harness_policy: HarnessPolicy,
     pub created_at: Time,
 }
 

@@ -1,5 +1,8 @@
 //! What an area's text means, and how two areas compare.
 
+use std::collections::HashSet;
+
+use super::AreaIndex;
 use super::glob::{self, ANY_SEGMENTS, is_wildcard};
 
 /// Whether some path could match both areas, or one is written as a directory prefix of the other.
@@ -9,13 +12,36 @@ pub fn conflict(a: &str, b: &str) -> bool {
     Area::new(a).conflicts_with(Area::new(b))
 }
 
-/// Whether the areas conflict, or sit in the same directory other than the root.
-///
-/// A glob sits in the deepest directory that it names without a wildcard: `src/**/*.rs` sits in `src`.
+/// [`AreaSet::relates`], for one pair.
 pub fn relate(a: &str, b: &str) -> bool {
-    let (a, b) = (Area::new(a), Area::new(b));
-    let directory = a.directory();
-    (!directory.is_empty() && directory == b.directory()) || a.conflicts_with(b)
+    AreaSet::new(&[a.to_owned()]).relates(b)
+}
+
+/// Some areas, ready to be compared with many others.
+pub struct AreaSet<'a> {
+    index: AreaIndex<()>,
+    directories: HashSet<&'a str>,
+}
+
+impl<'a> AreaSet<'a> {
+    pub fn new(areas: &'a [String]) -> Self {
+        let mut index = AreaIndex::default();
+        areas.iter().for_each(|area| index.insert(area, ()));
+        let directories = areas.iter().map(|area| Area::new(area).directory());
+        Self { index, directories: directories.filter(|directory| !directory.is_empty()).collect() }
+    }
+
+    /// Whether `area` is in [`conflict`] with any of them.
+    pub fn conflicts(&self, area: &str) -> bool {
+        self.index.conflicts(area).next().is_some()
+    }
+
+    /// Whether `area` conflicts with any of them, or sits in the same directory other than the root.
+    ///
+    /// A glob sits in the deepest directory that it names without a wildcard: `src/**/*.rs` sits in `src`.
+    pub fn relates(&self, area: &str) -> bool {
+        self.directories.contains(Area::new(area).directory()) || self.conflicts(area)
+    }
 }
 
 /// A view of a normalised area.

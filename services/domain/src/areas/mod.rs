@@ -11,7 +11,7 @@ mod index;
 mod neighbours;
 mod touchpoints;
 
-pub use area::{conflict, relate};
+pub use area::{AreaSet, conflict, relate};
 pub use index::{AreaIndex, clusters};
 pub use neighbours::{MAX_KEY_BYTES, Probe, conflict_probe, index_keys, probe};
 pub use touchpoints::{AreaError, MAX_ALTERNATIVES, MAX_AREAS, MAX_PATH_CHARS, normalise};

@@ -20,6 +20,9 @@ struct Recorded {
 /// Records and returns the collisions of an item whose areas have just changed.
 pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>> {
     let (Some(holder), Some(name)) = (item.live_holder(unit.now()), &item.claimed_by) else { return Ok(Vec::new()) };
+    if !item.is_being_built() {
+        return Ok(Vec::new());
+    }
     let reservations = Reservations::read(unit).await?;
     let mut others = BTreeMap::new();
     for (area, lease) in reservations.against(&item.areas).filter(|(_, lease)| lease.holder_id != holder) {
@@ -28,35 +31,35 @@ pub async fn record(unit: &ProjectUnit, item: &Stored) -> Result<Vec<Collision>>
 
     let mut collisions = Vec::new();
     for (other, (area, lease)) in others {
-        let mut pair = [(item.number, name), (other, &lease.claimed_by)];
-        pair.sort();
-        let [(a, agent_a), (b, agent_b)] = pair;
-        // A pair is recorded once, and keeps its first area and time for as long as both claims last.
-        let insert = sql!(
-            "INSERT INTO collisions (org_id, project_id, a, b, agent_a, agent_b, area, at)
-             VALUES (current_org(), $1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (a, org_id, project_id, b) DO UPDATE SET agent_a = $4, agent_b = $5,
-                 area = CASE WHEN collisions.at < $8 THEN $6 ELSE collisions.area END,
-                 at = CASE WHEN collisions.at < $8 THEN $7 ELSE collisions.at END
-             RETURNING area, at",
-            unit.project.id,
-            a,
-            b,
-            agent_a,
-            agent_b,
-            area,
-            unit.now(),
-            item.status_since.max(lease.status_since),
-        );
-        let Recorded { area, at } = unit.tx.row(insert).await?.context("the statement writes one row")?;
-        collisions.push(Collision {
-            items: [a, b].map(|number| unit.project.item_id(number)),
-            agents: [agent_a, agent_b].map(String::clone),
-            area,
-            at,
-        });
+        let since = item.status_since.max(lease.status_since);
+        collisions.push(insert(unit, [(item.number, name), (other, &lease.claimed_by)], area, since).await?);
     }
     Ok(collisions)
+}
+
+/// Takes two items, each with its agent. A pair is recorded once, and a record made after `since` keeps its area and time.
+pub async fn insert(unit: &ProjectUnit, mut pair: [(i32, &str); 2], area: &str, since: Time) -> Result<Collision> {
+    pair.sort_unstable();
+    let [(a, agent_a), (b, agent_b)] = pair;
+    let insert = sql!(
+        "INSERT INTO collisions (org_id, project_id, a, b, agent_a, agent_b, area, at)
+         VALUES (current_org(), $1, $2, $3, $4, $5, $6, $7)
+         ON CONFLICT (a, org_id, project_id, b) DO UPDATE SET agent_a = $4, agent_b = $5,
+             area = CASE WHEN collisions.at < $8 THEN $6 ELSE collisions.area END,
+             at = CASE WHEN collisions.at < $8 THEN $7 ELSE collisions.at END
+         RETURNING area, at",
+        unit.project.id,
+        a,
+        b,
+        agent_a,
+        agent_b,
+        area,
+        unit.now(),
+        since,
+    );
+    let Recorded { area, at } = unit.tx.row(insert).await?.context("the statement writes one row")?;
+    let agents = [agent_a, agent_b].map(str::to_owned);
+    Ok(Collision { items: [a, b].map(|number| unit.project.item_id(number)), agents, area, at })
 }
 
 /// The items whose collision with this one was recorded since it was claimed.

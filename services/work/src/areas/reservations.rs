@@ -25,7 +25,7 @@ impl Lease {
     }
 }
 
-/// A project's live leases. They grow with its agents, not with its items.
+/// A project's live leases on building. They grow with its agents, not with its items.
 #[derive(Default)]
 pub struct Reservations {
     pub leases: Vec<Lease>,
@@ -37,7 +37,7 @@ impl Reservations {
     pub async fn read(unit: &ProjectUnit) -> Result<Self> {
         let select = sql!(
             "SELECT number, holder_id, claimed_by, lease_expires_at, status_since, areas FROM items
-             WHERE project_id = $1 AND holder_id IS NOT NULL AND lease_expires_at > $2",
+             WHERE project_id = $1 AND holder_id IS NOT NULL AND status = 'in_progress' AND lease_expires_at > $2",
             unit.project.id,
             unit.now(),
         );

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use graphban_contract::work::{BranchOf, Brief, BriefItem, Comment};
 use graphban_db::sql;
 use graphban_domain::{
-    areas::{self, AreaIndex},
+    areas::{self, AreaSet},
     markdown,
 };
 use graphban_kernel::{
@@ -14,6 +14,7 @@ use graphban_kernel::{
 };
 use serde::Deserialize;
 
+use super::grant;
 use crate::items::{
     Stored,
     keys::{self, NEIGHBOURS, Stage},
@@ -46,21 +47,14 @@ struct InReview {
     areas: Vec<String>,
 }
 
-/// The claim has committed, so a failure here must not look like a failed claim.
-pub async fn read(call: &Call, held: &[Stored], all_areas: &[String], bytes: usize) -> Brief {
-    match load(call, held, all_areas).await {
-        Ok(brief) => shorten(brief, bytes),
-        Err(error) => {
-            error.report("brief");
-            call.tx.roll_back().await;
-            let more = [("items", "get_item_details(id)"), ("invariants", "get_context()")];
-            Brief { more: more.map(|(part, call)| (part.to_owned(), call.to_owned())).into(), ..Brief::default() }
-        }
-    }
+/// In place of a brief that couldn't be read.
+pub fn unread() -> Brief {
+    let more = [("items", "get_item_details(id)"), ("invariants", "get_context()")];
+    Brief { more: more.map(|(part, call)| (part.to_owned(), call.to_owned())).into(), ..Brief::default() }
 }
 
-async fn load(call: &Call, held: &[Stored], all_areas: &[String]) -> Result<Brief> {
-    let (exact, prefixes) = keys::lookup(areas::conflict_probe(all_areas));
+pub async fn read(call: &Call, held: &[Stored]) -> Result<Brief> {
+    let (exact, prefixes) = keys::lookup(areas::conflict_probe(&grant::areas_of(held)));
     let select = sql!(
         "SELECT json_build_object(
              'invariants', invariants,
@@ -101,15 +95,15 @@ async fn load(call: &Call, held: &[Stored], all_areas: &[String]) -> Result<Brie
         NEIGHBOURS,
     );
     let facts: Option<Facts> = call.tx.json(select).await?.pop();
-    call.commit().await?;
     let Some(Facts { invariants, texts, in_review }) = facts else { return Ok(Brief::default()) };
 
     let mut texts: BTreeMap<i32, Texts> = texts.into_iter().map(|texts| (texts.number, texts)).collect();
     let items = held.iter().filter_map(|item| {
         let Texts { description, comments, dependencies, .. } = texts.remove(&item.number)?;
-        let mut ours = AreaIndex::default();
-        item.areas.iter().for_each(|area| ours.insert(area, ()));
-        let conflicts = |other: &&InReview| other.areas.iter().any(|theirs| ours.conflicts(theirs).next().is_some());
+        let ours = AreaSet::new(&item.areas);
+        let conflicts = |other: &&InReview| {
+            other.branch.id.number != item.number && other.areas.iter().any(|theirs| ours.conflicts(theirs))
+        };
         Some(BriefItem {
             id: call.project.item_id(item.number),
             title: item.title.clone(),
@@ -126,7 +120,7 @@ async fn load(call: &Call, held: &[Stored], all_areas: &[String]) -> Result<Brie
     Ok(Brief { items: items.collect(), invariants, more: BTreeMap::new() })
 }
 
-fn shorten(mut brief: Brief, bytes: usize) -> Brief {
+pub fn shorten(mut brief: Brief, bytes: usize) -> Brief {
     // Room for one more note, which the claim itself may add.
     let bytes = bytes.saturating_sub(100);
     for item in &brief.items {

@@ -9,17 +9,25 @@ use crate::{
     items::Stored,
 };
 
+/// The only item that a delegated agent may claim.
+pub fn bound_item(call: &Call) -> Option<i32> {
+    call.caller.agent.as_ref()?.bound_item
+}
+
 /// Why the caller can't claim `item`, or `None` if they can.
 pub fn obstacle(call: &Call, item: &Stored, reservations: &Reservations) -> Option<NothingToClaim> {
     let (id, now) = (call.project.item_id(item.number), call.now());
     let because = |reason: String| empty::because(reason, Vec::new(), None);
+    if let Some(own) = bound_item(call).filter(|&own| own != item.number) {
+        return Some(because(format!("your seat is for {} alone", call.project.item_id(own))));
+    }
+    if !item.status.is_unstarted() && !item.is_being_built() {
+        let by_hand = if item.status == Status::InProgress { ", where a person put it" } else { "" };
+        return Some(because(format!("{id} is {}{by_hand}", item.status)));
+    }
     if item.live_holder(now).is_some() {
         let holder = item.claimed_by.clone().unwrap_or_default();
         return Some(empty::because(format!("{id} is held by {holder}"), vec![holder], item.lease_expires_at));
-    }
-    if !item.status.is_unstarted() && item.holder_id.is_none() {
-        let by_hand = if item.status == Status::InProgress { ", where a person put it" } else { "" };
-        return Some(because(format!("{id} is {}{by_hand}", item.status)));
     }
     if !item.is_ready() {
         return Some(because(format!("{id} is waiting on dependencies or blockers")));

@@ -2,7 +2,7 @@
 
 use graphban_contract::work::{ClaimCluster, ClaimedCluster, ClaimedNeighbourhood, Neighbour, NextCluster, Relation};
 use graphban_db::sql;
-use graphban_domain::areas::{self, AreaIndex};
+use graphban_domain::areas::{self, AreaSet};
 use graphban_kernel::{Call, Result, fit::Part};
 
 use super::{
@@ -22,7 +22,7 @@ const DEFAULT_ITEMS: usize = 3;
 
 pub async fn claim_cluster(call: &Call, input: ClaimCluster) -> Result<ClaimedCluster> {
     let skip = queue::numbers(call, &input.terms.skip);
-    let (items, outcome) = match queue::top(call, &skip, Purpose::Claim).await? {
+    let (items, outcome) = match queue::choose(call, None, &skip, Purpose::Claim).await? {
         Top::Item(seed) => {
             let cluster = grow(call, *seed, input.max_items.unwrap_or(DEFAULT_ITEMS), skip).await?;
             grant::claim(call, cluster, &input.terms).await?
@@ -35,11 +35,10 @@ pub async fn claim_cluster(call: &Call, input: ClaimCluster) -> Result<ClaimedCl
 /// Adds, one at a time, the best-ranked claimable item that conflicts with those taken so far.
 async fn grow(call: &Call, seed: Stored, most: usize, mut skip: Vec<i32>) -> Result<Vec<Stored>> {
     let mut cluster = vec![seed];
-    let (mut taken, mut taken_areas) = (AreaIndex::default(), Vec::new());
+    let mut taken_areas = Vec::new();
     let mut reservations: Option<Reservations> = None;
     while let Some(latest) = cluster.last().filter(|latest| cluster.len() < most && !latest.areas.is_empty()) {
         skip.push(latest.number);
-        latest.areas.iter().for_each(|area| taken.insert(area, ()));
         taken_areas.extend_from_slice(&latest.areas);
 
         let (exact, prefixes) = keys::lookup(areas::conflict_probe(&taken_areas));
@@ -58,7 +57,8 @@ async fn grow(call: &Call, seed: Stored, most: usize, mut skip: Vec<i32>) -> Res
             skip.clone(),
         );
         let mut near: Vec<Stored> = call.tx.rows(select).await?;
-        near.retain(|item| item.areas.iter().any(|area| taken.conflicts(area).next().is_some()));
+        let taken = AreaSet::new(&taken_areas);
+        near.retain(|item| item.areas.iter().any(|area| taken.conflicts(area)));
         if near.is_empty() {
             break;
         }
@@ -77,7 +77,7 @@ async fn grow(call: &Call, seed: Stored, most: usize, mut skip: Vec<i32>) -> Res
 pub async fn next_cluster(call: &Call, input: NextCluster) -> Result<ClaimedNeighbourhood> {
     let skip = queue::numbers(call, &input.terms.skip);
     let mut relations = vec![Relation::default()];
-    let (items, outcome) = match queue::top(call, &skip, Purpose::Claim).await? {
+    let (items, outcome) = match queue::choose(call, None, &skip, Purpose::Claim).await? {
         Top::Item(seed) => {
             let related = related::find(call, &seed, false).await?;
             let reservations = Reservations::read(call).await?;

@@ -10,6 +10,7 @@ use graphban_contract::{
 use graphban_db::sql;
 use graphban_kernel::{Call, Result, fit::Part};
 use sea_orm::FromQueryResult;
+use uuid::Uuid;
 
 use crate::areas::reservations::{self, Lease, Reservations};
 
@@ -20,11 +21,14 @@ pub struct Empty {
     pub why: NothingToClaim,
     /// When a lease or a pin next ends by itself. No write marks that, so nothing else would wake a parked claim.
     pub look_again_at: Option<Time>,
+    /// Set if the whole queue was searched: only these agents could have had another answer.
+    pub for_all_but: Option<HashSet<Uuid>>,
 }
 
 impl From<NothingToClaim> for Empty {
     fn from(why: NothingToClaim) -> Self {
-        Self { look_again_at: why.reserved.iter().map(|pin| pin.reserved_until).chain(why.frees_at).min(), why }
+        let look_again_at = why.reserved.iter().map(|pin| pin.reserved_until).chain(why.frees_at).min();
+        Self { why, look_again_at, for_all_but: None }
     }
 }
 
@@ -44,6 +48,7 @@ pub fn some_of(names: &[String]) -> String {
 pub struct PassedOver {
     pub skipped: usize,
     pub pins: Vec<Pin>,
+    pub pinned_to: HashSet<Uuid>,
     /// The held items whose reservations were in the way.
     reserving: HashSet<i32>,
 }
@@ -101,10 +106,15 @@ impl PassedOver {
         self.pins.sort_by_key(|pin| pin.reserved_until);
         self.pins.truncate(PINS_LISTED);
         self.pins.keep_within(call.reply_bytes() / 3);
-        let mut empty = Empty::from(NothingToClaim { reason, held_by, frees_at, reserved: self.pins });
+
+        let reserving = reservations.leases.iter().filter(|lease| self.reserving.contains(&lease.number));
+        self.pinned_to.extend(reserving.map(|lease| lease.holder_id));
         // A lease that keeps no other item waiting still frees its own.
-        let lapses = reservations.leases.iter().filter(|lease| lease.stops(&call.caller));
-        empty.look_again_at = lapses.map(|lease| lease.lease_expires_at).chain(empty.look_again_at).min();
-        Ok(empty)
+        let lapses = reservations.leases.iter().map(|lease| lease.lease_expires_at);
+        Ok(Empty {
+            look_again_at: lapses.chain(self.pins.first().map(|pin| pin.reserved_until)).min(),
+            for_all_but: (self.skipped == 0).then_some(self.pinned_to),
+            why: NothingToClaim { reason, held_by, frees_at, reserved: self.pins },
+        })
     }
 }

@@ -3,13 +3,14 @@
 use std::{collections::HashSet, time::Duration};
 
 use graphban_contract::{
-    limits,
-    work::{ClaimOutcome, ClaimTerms, Granted, Item},
+    Time, limits,
+    work::{Brief, ClaimOutcome, ClaimTerms, Granted, Item},
 };
 use graphban_kernel::{
-    Call, Result,
+    Call, Note, NoteKind, Park, Queue, Result,
     fit::{self, Part},
 };
+use uuid::Uuid;
 
 use super::{brief, empty::Empty, lease};
 use crate::items::{Stored, edit::Edit, view};
@@ -24,55 +25,88 @@ pub fn shared_bytes(call: &Call) -> usize {
 
 /// What each of `count` items is shortened to, as far as it can be.
 fn item_bytes(call: &Call, count: usize) -> usize {
-    call.reply_bytes() / 4 / count
+    call.reply_bytes() / 4 / count.max(1)
 }
 
-/// Leases claimable items to the caller, as many of them as the reply can show. Needs the project's lock.
-pub async fn claim(call: &Call, items: Vec<Stored>, terms: &ClaimTerms) -> Result<(Vec<Item>, ClaimOutcome)> {
-    let share = item_bytes(call, items.len());
-    let (mut claimed, mut used) = (Vec::new(), 0);
+/// Leases claimable items to the caller, as many of them as a reply can show. One that it holds already stays as it
+/// is. Needs the project's lock.
+pub async fn lease_all(call: &Call, items: Vec<Stored>, seconds: Option<i32>) -> Result<Vec<Stored>> {
+    let (count, mut held, mut used) = (items.len(), Vec::new(), 0);
     for item in items {
         let mut edit = Edit::of(item);
-        lease::grant(call, &mut edit.item, terms.lease_seconds);
-        used += fit::json_bytes(&view::within(call, edit.item.clone(), share)) + EXTRAS_PER_ITEM;
-        if used > call.reply_bytes() * 3 / 4 && !claimed.is_empty() {
+        if edit.item.live_holder(call.now()).is_none() {
+            lease::grant(call, &mut edit.item, seconds);
+        }
+        if count > 1 {
+            used += fit::json_bytes(&view::within(call, edit.item.clone(), item_bytes(call, count))) + EXTRAS_PER_ITEM;
+        }
+        if used > call.reply_bytes() * 2 / 3 && !held.is_empty() {
             break;
         }
-        claimed.push(edit.save(call).await?.item);
+        held.push(edit.save(call).await?.item);
     }
-    reply(call, claimed, share).await
+    Ok(held)
 }
 
-/// The reply to a claim of an item that the caller holds already.
-pub async fn again(call: &Call, held: Stored) -> Result<(Vec<Item>, ClaimOutcome)> {
-    reply(call, vec![held], item_bytes(call, 1)).await
+pub async fn claim(call: &Call, items: Vec<Stored>, terms: &ClaimTerms) -> Result<(Vec<Item>, ClaimOutcome)> {
+    let held = lease_all(call, items, terms.lease_seconds).await?;
+    let (items, granted) = commit_and_describe(call, &held).await?;
+    Ok((items, ClaimOutcome::Granted(granted)))
 }
 
-/// Commits, so that the brief is read with no lock held, and describes what the caller now holds.
-async fn reply(call: &Call, held: Vec<Stored>, share: usize) -> Result<(Vec<Item>, ClaimOutcome)> {
+/// Reads the brief after the commit, with no lock held. A failure then must not look like a failed claim.
+pub async fn commit_and_describe(call: &Call, held: &[Stored]) -> Result<(Vec<Item>, Granted)> {
     call.commit().await?;
-    let mut seen = HashSet::new();
-    let all_areas: Vec<String> =
-        held.iter().flat_map(|item| &item.areas).filter(|&area| seen.insert(area)).cloned().collect();
-    let mut areas = all_areas.clone();
-    areas.keep_within(call.reply_bytes() / 8);
+    let brief = match brief::read(call, held).await {
+        Ok(brief) => brief,
+        Err(error) => {
+            error.report("brief");
+            call.tx.roll_back().await;
+            brief::unread()
+        }
+    };
+    Ok(describe(call, held, brief))
+}
 
+/// Fits what the caller now holds, and its brief, into one reply.
+pub fn describe(call: &Call, held: &[Stored], brief: Brief) -> (Vec<Item>, Granted) {
+    let mut areas = areas_of(held);
+    let is_cut = areas.len() > areas.keep_within(call.reply_bytes() / 8);
+    let share = item_bytes(call, held.len());
     let items: Vec<Item> = held.iter().map(|item| view::within(call, item.clone(), share)).collect();
     let used = fit::json_bytes(&items) + areas.bytes() + shared_bytes(call) + EXTRAS_PER_ITEM * items.len();
-    let mut brief =
-        brief::read(call, &held, &all_areas, limits::BRIEF_BYTES.min(call.reply_bytes().saturating_sub(used))).await;
-    if areas.len() < all_areas.len() {
+    let mut brief = brief::shorten(brief, limits::BRIEF_BYTES.min(call.reply_bytes().saturating_sub(used)));
+    if is_cut {
         brief.more.insert("areas".to_owned(), "get_item_details(id, part=areas)".to_owned());
     }
     let predicted = held.iter().any(Stored::is_predicted);
     let areas_unknown = held.iter().any(|item| item.areas.is_empty());
-    Ok((items, ClaimOutcome::Granted(Granted { areas, predicted, areas_unknown, brief })))
+    (items, Granted { areas, predicted, areas_unknown, brief })
 }
 
-/// An empty claim, which waits for work if the caller asked it to.
+pub fn areas_of(items: &[Stored]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    items.iter().flat_map(|item| &item.areas).filter(|&area| seen.insert(area)).cloned().collect()
+}
+
 pub fn nothing(call: &Call, empty: Empty, terms: &ClaimTerms) -> (Vec<Item>, ClaimOutcome) {
-    if let Some(seconds) = terms.wait_seconds.filter(|&seconds| seconds > 0) {
-        call.park(Duration::from_secs(seconds.min(limits::WAIT_SECONDS).into()), empty.look_again_at);
-    }
+    wait_if_asked(call, Queue::Build, terms, &empty.why.reason, empty.look_again_at, empty.for_all_but);
     (Vec::new(), ClaimOutcome::Empty(empty.why))
+}
+
+/// Ends any empty claim. The reason is kept with presence, so that a person can see why the agent is idle.
+pub fn wait_if_asked(
+    call: &Call,
+    queue: Queue,
+    terms: &ClaimTerms,
+    reason: &str,
+    frees_at: Option<Time>,
+    empty_for_all_but: Option<HashSet<Uuid>>,
+) {
+    let note = Note { tool: "claim".to_owned(), code: None, text: reason.to_owned(), at: call.now() };
+    call.kernel.presence().add_note(call.project.id, call.caller.id(), NoteKind::EmptyClaim, note);
+    if let Some(seconds) = terms.wait_seconds.filter(|&seconds| seconds > 0) {
+        let patience = Duration::from_secs(seconds.min(limits::WAIT_SECONDS).into());
+        call.park(Park { queue, patience, frees_at, empty_for_all_but });
+    }
 }

@@ -1,5 +1,5 @@
 use chrono::TimeDelta;
-use graphban_contract::{limits, work::Status};
+use graphban_contract::{Time, limits, work::Status};
 use graphban_db::entities::item::Builder;
 use graphban_kernel::{Call, Error, Result};
 
@@ -7,14 +7,34 @@ use crate::items::{Stored, moves};
 
 /// Leases a claimable item to the caller, which reserves its areas. Needs the project's lock.
 pub fn grant(call: &Call, item: &mut Stored, seconds: Option<i32>) {
-    let (id, name) = (call.caller.id(), call.caller.name().to_owned());
-    let seconds = seconds.unwrap_or(limits::DEFAULT_LEASE_SECONDS);
     moves::enter(item, Status::InProgress, call.now());
-    (item.holder_id, item.claimed_by) = (Some(id), Some(name.clone()));
+    let lease_seconds = start(call, item, seconds);
+    let earlier = item.builders.0.extract_if(.., |builder| builder.id == call.caller.id()).next();
+    let bounces_before = earlier.map_or(item.bounces, |builder| builder.bounces_before);
+    item.builders.0.push(Builder {
+        id: call.caller.id(),
+        name: call.caller.name().to_owned(),
+        lease_seconds,
+        bounces_before,
+    });
+}
+
+/// Starts the caller's lease on building or reviewing, and returns its length.
+pub fn start(call: &Call, item: &mut Stored, seconds: Option<i32>) -> i32 {
+    let seconds = seconds.unwrap_or(limits::DEFAULT_LEASE_SECONDS);
+    (item.holder_id, item.claimed_by) = (Some(call.caller.id()), Some(call.caller.name().to_owned()));
     item.lease_seconds = Some(seconds);
     item.lease_expires_at = Some(call.now() + TimeDelta::seconds(seconds.into()));
-    item.builders.0.retain(|builder| builder.id != id);
-    item.builders.0.push(Builder { id, name });
+    seconds
+}
+
+pub fn end(item: &mut Stored) {
+    (item.holder_id, item.claimed_by, item.lease_seconds, item.lease_expires_at) = (None, None, None, None);
+}
+
+/// Takes an item from its holder. Work being built goes to `status`; a review goes back to waiting.
+pub fn give_back(item: &mut Stored, status: Status, now: Time) {
+    if item.status == Status::Review { end(item) } else { moves::enter(item, status, now) }
 }
 
 /// Fencing: once someone else has claimed an item, an agent that held it earlier must not act on what it remembers.

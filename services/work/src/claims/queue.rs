@@ -1,6 +1,6 @@
 //! Finds the top claimable item, reading candidates from the queue's index in rank order.
 
-use graphban_contract::{ItemId, Time, work::Pin};
+use graphban_contract::{ItemId, Role, Time, work::Pin};
 use graphban_db::sql;
 use graphban_kernel::{Call, Error, Result};
 use sea_orm::FromQueryResult;
@@ -8,9 +8,12 @@ use uuid::Uuid;
 
 use super::{
     claimable,
-    empty::{Empty, PassedOver},
+    empty::{self, Empty, PassedOver},
 };
-use crate::{areas::reservations::Reservations, items::Stored};
+use crate::{
+    areas::reservations::Reservations,
+    items::{Stored, store},
+};
 
 /// Candidates read in full, under the lock.
 const HEAD: i64 = 4;
@@ -45,7 +48,25 @@ pub fn numbers(call: &Call, skip: &[ItemId]) -> Vec<i32> {
     skip.iter().filter_map(|id| call.project.number_of(id).ok()).collect()
 }
 
-pub async fn top(call: &Call, skip: &[i32], purpose: Purpose) -> Result<Top> {
+/// The item that the caller's claim would take: the one named, the one that its seat is for, or the top one.
+pub async fn choose(call: &Call, named: Option<&ItemId>, skip: &[i32], purpose: Purpose) -> Result<Top> {
+    if purpose == Purpose::Claim && !call.caller.roles().contains(&Role::Worker) {
+        return Ok(Top::Nothing(empty::because("your role no longer builds".to_owned(), Vec::new(), None).into()));
+    }
+    let own = claimable::bound_item(call).map(|number| call.project.item_id(number));
+    let Some(id) = named.or(own.as_ref()) else { return top(call, skip, purpose).await };
+    if purpose == Purpose::Claim {
+        call.lock_project().await?;
+    }
+    let item = store::find(call, id).await?;
+    let is_held_already = item.is_being_built() && item.live_holder(call.now()) == Some(call.caller.id());
+    Ok(match claimable::check(call, &item).await? {
+        Some(obstacle) if !is_held_already => Top::Nothing(obstacle.into()),
+        _ => Top::Item(Box::new(item)),
+    })
+}
+
+async fn top(call: &Call, skip: &[i32], purpose: Purpose) -> Result<Top> {
     let mut from = TOP;
     for _ in 0..ROUNDS {
         if purpose == Purpose::Claim {
@@ -128,6 +149,7 @@ async fn search(call: &Call, skip: &[i32]) -> Result<Result<Place, Empty>> {
                 passed.skipped += 1;
             } else if let Some(pin) = candidate.pinned_to_another(call) {
                 passed.pins.push(pin);
+                passed.pinned_to.extend(candidate.reserved_for_id);
             } else if !passed.note_reserved(reservations.stopping(&call.caller, &candidate.areas)) {
                 return Ok(Ok(after));
             }

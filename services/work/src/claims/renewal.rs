@@ -35,7 +35,7 @@ pub async fn renew(call: &Call, named: Option<ItemId>) -> Result<()> {
     if !lapsed.is_empty() {
         let reservations = Reservations::read(call).await?;
         for item in &lapsed {
-            if can_revive(call, item, &reservations).await? {
+            if !item.is_being_built() || can_revive(call, item, &reservations).await? {
                 renewed.push(item.number);
             }
         }

@@ -5,7 +5,7 @@ use graphban_contract::{
     work::{LinkType, RelatedRow, RelatedWork, Relation},
 };
 use graphban_db::sql;
-use graphban_domain::areas;
+use graphban_domain::areas::{self, AreaSet};
 use graphban_kernel::{
     Call, ProjectUnit, Result,
     fit::{self, Part},
@@ -72,11 +72,12 @@ pub async fn find(unit: &ProjectUnit, item: &Stored, with_closed: bool) -> Resul
     linked.remove(&item.number);
 
     let others = store::find_all(unit, &linked.keys().copied().collect::<Vec<_>>()).await?;
+    let ours = AreaSet::new(&item.areas);
     let mut related: Vec<Related> = others
         .into_iter()
         .filter_map(|other| {
             let links = linked.remove(&other.number)?;
-            compare(item, other, links)
+            compare(item, &ours, other, links)
         })
         .collect();
     related.sort_by_key(|other| {
@@ -85,12 +86,9 @@ pub async fn find(unit: &ProjectUnit, item: &Stored, with_closed: bool) -> Resul
     Ok(related)
 }
 
-fn compare(item: &Stored, other: Stored, mut link_types: Vec<LinkType>) -> Option<Related> {
-    let matching = |rule: fn(&str, &str) -> bool| {
-        other.areas.iter().filter(move |theirs| item.areas.iter().any(|ours| rule(ours, theirs)))
-    };
-    let mut shared: Vec<String> = matching(areas::relate).cloned().collect();
-    let conflicts = matching(areas::conflict).next().is_some();
+fn compare(item: &Stored, ours: &AreaSet, other: Stored, mut link_types: Vec<LinkType>) -> Option<Related> {
+    let mut shared: Vec<String> = other.areas.iter().filter(|theirs| ours.relates(theirs)).cloned().collect();
+    let conflicts = shared.iter().any(|theirs| ours.conflicts(theirs));
     let for_links = usize::from(!link_types.is_empty()) + 2 * usize::from(link_types.contains(&LinkType::Dependency));
     let score = 2 * shared.len() + for_links;
 

@@ -135,6 +135,8 @@ fn blank(call: &Call, title: String) -> Stored {
         built_by: None,
         reviewed_by: None,
         independence: None,
+        has_runs: false,
+        needs_sabotage: false,
         bounces: 0,
         bounce_reason: None,
         reserved_for_id: None,

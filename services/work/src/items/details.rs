@@ -1,5 +1,6 @@
 use graphban_contract::{
     CommentId, ItemId,
+    fleet::{Attempt, Delegation},
     work::{Collision, Comment, GetItemDetails, ItemDetails, ItemSummary, LinkedItem},
 };
 use graphban_db::sql;
@@ -33,10 +34,18 @@ struct Lists {
     links: Vec<LinkedItem>,
     children: Vec<ItemSummary>,
     comments: Vec<Comment>,
-    collisions: Vec<Collision>,
+    runs: Option<Runs>,
 }
 
-const LISTS: [&str; 5] = ["blocked_by", "links", "children", "comments", "collisions"];
+/// What only an item that agents have worked on has.
+#[derive(Default, Deserialize)]
+struct Runs {
+    collisions: Vec<Collision>,
+    attempts: Vec<Attempt>,
+    delegation: Option<Delegation>,
+}
+
+const LISTS: [&str; 6] = ["blocked_by", "links", "children", "comments", "collisions", "attempts"];
 
 pub async fn get_item_details(call: &Call, input: GetItemDetails) -> Result<ItemDetails> {
     let offset = input.offset.unwrap_or(0) as usize;
@@ -68,15 +77,13 @@ pub async fn get_item_details(call: &Call, input: GetItemDetails) -> Result<Item
 
 /// The details, and the names of the lists that go on past [`LIST_ENTRIES`].
 async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, Vec<&'static str>)> {
-    // One statement, so that every part is from the same moment.
+    // One statement, so that every part is from the same moment. Starting a scan costs more than running it, so
+    // the parts that most items lack are in functions, which start nothing until they are called.
     let select = sql!(
         "SELECT i.*,
              (SELECT description FROM item_texts WHERE project_id = $1 AND number = $2),
              json_build_object(
-                 'blocked_by', CASE WHEN i.waiting THEN ARRAY(
-                     SELECT $3 || other FROM waits_on($1, $2, i.ancestors) other
-                     GROUP BY other ORDER BY other OFFSET $4 LIMIT $5
-                 ) ELSE '{}' END,
+                 'blocked_by', CASE WHEN i.waiting THEN blockers_of($1, $2, i.ancestors, $3, $4, $5) ELSE '{}' END,
                  'links', ARRAY(
                      SELECT (
                          SELECT json_build_object(
@@ -100,17 +107,7 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
                      )
                      FROM comments WHERE project_id = $1 AND number = $2 ORDER BY at, id OFFSET $4 LIMIT $5
                  ),
-                 'collisions', ARRAY(
-                     SELECT json_build_object(
-                         'items', ARRAY[$3 || a, $3 || b], 'agents', ARRAY[agent_a, agent_b], 'area', area, 'at', at
-                     )
-                     FROM (
-                         SELECT * FROM collisions WHERE project_id = $1 AND a = $2
-                         UNION ALL
-                         SELECT * FROM collisions WHERE project_id = $1 AND b = $2
-                     ) c
-                     ORDER BY at, a, b OFFSET $4 LIMIT $5
-                 )
+                 'runs', CASE WHEN i.has_runs OR i.builders <> '[]' THEN runs_of($1, $2, $3, $4, $5) END
              )::text AS lists
          FROM items i WHERE i.project_id = $1 AND i.number = $2",
         call.project.id,
@@ -128,12 +125,14 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
         comment.text.keep_within(comment_bytes);
         comment.shortened = true;
     }
+    let mut runs = lists.runs.unwrap_or_default();
     let go_on = [
         cap(&mut lists.blocked_by),
         cap(&mut lists.links),
         cap(&mut lists.children),
         cap(&mut lists.comments),
-        cap(&mut lists.collisions),
+        cap(&mut runs.collisions),
+        cap(&mut runs.attempts),
     ];
     let details = ItemDetails {
         description,
@@ -146,7 +145,9 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
         links: lists.links,
         children: lists.children,
         comments: lists.comments,
-        collisions: lists.collisions,
+        collisions: runs.collisions,
+        delegation: runs.delegation,
+        attempts: runs.attempts,
         item: view::whole(call, item),
     };
     Ok((details, LISTS.into_iter().zip(go_on).filter_map(|(name, goes_on)| goes_on.then_some(name)).collect()))
@@ -168,6 +169,7 @@ fn long_parts(details: &mut ItemDetails) -> Parts<'_> {
         ("children", &mut details.children),
         ("comments", &mut details.comments),
         ("collisions", &mut details.collisions),
+        ("attempts", &mut details.attempts),
     ];
     parts.extend(view::long_parts(&mut details.item));
     parts

@@ -1,9 +1,6 @@
 //! The one way that an existing item is changed, so that no change can skip what follows from it.
 
-use graphban_contract::{
-    activity::Changes,
-    work::{Collision, Status},
-};
+use graphban_contract::{activity::Changes, work::Collision};
 use graphban_db::sql;
 use graphban_kernel::{ProjectUnit, Result, ledger};
 use serde_json::Value;
@@ -12,6 +9,7 @@ use super::{Stored, keys, store, view};
 use crate::{
     areas::{collisions, prediction},
     graph::readiness,
+    review::sabotage,
 };
 
 /// An item being changed. A change of areas, blocker or parent needs the project's lock, and so does any change of
@@ -50,6 +48,7 @@ impl Edit {
             return Ok(Saved { item: self.item, collisions: Vec::new() });
         }
         unit.record(unit.project.item_id(self.item.number), self.changes(unit)?);
+        self.item.needs_sabotage |= !self.item.builders.0.is_empty() && sabotage::is_large(&self.item);
         self.item.version += 1;
         self.item.updated_at = unit.now();
         self.save_quietly(unit).await
@@ -71,7 +70,8 @@ impl Edit {
             prediction::refresh_linked_later(unit, item.number).await?;
         }
         let has_new_areas = item.areas != before.areas;
-        let has_left_its_lease = item.status != before.status && item.status != Status::InProgress;
+        let has_left_its_lease =
+            item.holder_id.is_none() && (item.status != before.status || before.holder_id.is_some());
         if has_new_areas || has_left_its_lease || item.blocker != before.blocker {
             unit.wake_claims();
         }

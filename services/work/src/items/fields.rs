@@ -16,10 +16,8 @@ pub fn apply(call: &Call, item: &mut Stored, fields: ItemFields) -> Result<()> {
     if let Some(tags) = fields.tags {
         item.tags = tags;
     }
-    if let Some(touchpoints) = fields.touchpoints.filter(|touchpoints| *touchpoints != item.touchpoints) {
-        item.areas = areas::normalise(&touchpoints)
-            .map_err(|error| Error::validation("touchpoints", format_args!("is wrong: {error}"), error.hint()))?;
-        item.touchpoints = touchpoints;
+    if let Some(touchpoints) = fields.touchpoints {
+        set_touchpoints(item, "touchpoints", touchpoints)?;
     }
     set_or_clear(&mut item.assignee, fields.assignee);
     set_or_clear(&mut item.blocker, fields.blocker);
@@ -28,6 +26,15 @@ pub fn apply(call: &Call, item: &mut Stored, fields: ItemFields) -> Result<()> {
     set_or_clear(&mut item.pr, web_address("pr", fields.pr)?);
     set_or_clear(&mut item.github_url, web_address("github_url", fields.github_url)?);
     evidence::add(call, item, fields.evidence.unwrap_or_default())
+}
+
+pub fn set_touchpoints(item: &mut Stored, field: &str, touchpoints: Vec<String>) -> Result<()> {
+    if touchpoints != item.touchpoints {
+        item.areas = areas::normalise(&touchpoints)
+            .map_err(|error| Error::validation(field, format_args!("is wrong: {error}"), error.hint()))?;
+        item.touchpoints = touchpoints;
+    }
+    Ok(())
 }
 
 pub fn is_blank(text: &str) -> bool {

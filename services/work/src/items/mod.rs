@@ -1,13 +1,12 @@
 //! Making, reading and changing items.
 
-pub mod bounce;
 pub mod comments;
 pub mod create;
 pub mod delete;
 pub mod details;
 pub mod edit;
-mod evidence;
-mod fields;
+pub mod evidence;
+pub mod fields;
 mod insert;
 pub mod keys;
 pub mod moves;

@@ -1,30 +1,52 @@
 //! Changes of status: who may make which, and what each does to the lease and the review.
 
 use graphban_contract::{
-    Role, Time,
+    ItemId, Role, Time,
     work::{Independence, Status},
 };
-use graphban_db::sql;
 use graphban_kernel::{Call, Error, Result};
 
 use super::Stored;
-use crate::claims::{claimable, lease};
+use crate::{
+    claims::{claimable, lease},
+    review::verdicts,
+};
 
 /// Puts the item in `status`, and clears what doesn't hold there. Entering `in_progress` by a claim is `lease::grant`.
 pub fn enter(item: &mut Stored, status: Status, now: Time) {
     (item.status, item.status_since) = (status, now);
-    (item.holder_id, item.claimed_by, item.lease_expires_at) = (None, None, None);
+    lease::end(item);
     (item.reviewed_by, item.independence) = (None, None);
     // Any agent may move unstarted work, so such a move must not lift a pin.
     if !status.is_unstarted() {
-        (item.reserved_for_id, item.reserved_for, item.reserved_until) = (None, None, None);
+        unpin(item);
     }
     if status == Status::Done {
         item.bounce_reason = None;
     }
 }
 
-/// Moves the item as the caller asks, if they may.
+pub fn unpin(item: &mut Stored) {
+    (item.reserved_for_id, item.reserved_for, item.reserved_until) = (None, None, None);
+}
+
+/// The role gate on a status. Like every role gate, it comes before the item is looked for.
+pub async fn require_role(call: &Call, id: &ItemId, to: Status) -> Result<()> {
+    let caller = &call.caller;
+    match to {
+        Status::InProgress => caller.require_role(&[Role::Worker], "claiming"),
+        // An unregistered holder may always hand over. A registered one is a worker, or it would hold nothing.
+        Status::Review if caller.agent.is_some() => caller.require_role(&[Role::Worker], "handing work over"),
+        Status::Done => match caller.require_role(&[Role::Reviewer], "marking work done") {
+            Err(refusal) => Err(verdicts::or_ask_a_person(call, id, refusal).await),
+            passed => passed,
+        },
+        Status::Cancelled => caller.require_role(&[Role::Planner], "cancelling"),
+        _ => Ok(()),
+    }
+}
+
+/// Moves the item as the caller asks, if they may. [`require_role`] has passed.
 pub async fn request(call: &Call, item: &mut Stored, to: Status) -> Result<()> {
     if call.caller.is_person() {
         by_person(call, item, to);
@@ -38,7 +60,7 @@ fn by_person(call: &Call, item: &mut Stored, to: Status) {
     if to == item.status {
         return;
     }
-    if matches!(to, Status::Review | Status::Done) && item.claimed_by.is_some() {
+    if matches!(to, Status::Review | Status::Done) && item.is_being_built() {
         item.built_by.clone_from(&item.claimed_by);
     }
     enter(item, to, call.now());
@@ -50,12 +72,11 @@ fn by_person(call: &Call, item: &mut Stored, to: Status) {
 
 async fn by_agent(call: &Call, item: &mut Stored, to: Status) -> Result<()> {
     let (caller, from, id) = (&call.caller, item.status, call.project.item_id(item.number));
-    let is_holder = item.holder_id == Some(caller.id());
+    let is_holder = item.is_being_built() && item.holder_id == Some(caller.id());
     match to {
-        Status::Done => return Err(needs_acceptance(call, item).await?),
-        Status::InProgress if item.live_holder(call.now()) == Some(caller.id()) => {}
+        Status::Done => verdicts::finish(call, item).await?,
+        Status::InProgress if is_holder && item.live_holder(call.now()).is_some() => {}
         Status::InProgress => {
-            caller.require_role(&[Role::Worker], "claiming")?;
             if from == Status::Review && item.last_builder().is_some_and(|builder| builder.id == caller.id()) {
                 enter(item, Status::Next, call.now());
             }
@@ -73,14 +94,14 @@ async fn by_agent(call: &Call, item: &mut Stored, to: Status) -> Result<()> {
         }
         _ if to == from => {}
         _ if to == Status::Cancelled || from.is_closed() => {
-            caller.require_role(&[Role::Planner], "cancelling or reopening")?;
+            caller.require_role(&[Role::Planner], "reopening")?;
             enter(item, to, call.now());
         }
         _ if is_holder || from.is_unstarted() => enter(item, to, call.now()),
         _ if from == Status::Review => {
             return Err(Error::conflict(
                 format!("{id} is in review, and only a bounce moves it to {to}"),
-                "its last builder can take it back with status in_progress",
+                "a reviewer can bounce it, and its last builder can take it back with status in_progress",
             ));
         }
         _ => {
@@ -91,11 +112,4 @@ async fn by_agent(call: &Call, item: &mut Stored, to: Status) -> Result<()> {
         }
     }
     Ok(())
-}
-
-async fn needs_acceptance(call: &Call, item: &Stored) -> Result<Error> {
-    let org: String = call.tx.value(sql!("SELECT slug FROM orgs")).await?;
-    let page = call.link(&format!("/o/{org}/items/{}", call.project.item_id(item.number)));
-    let first = if item.status == Status::Review { "" } else { "set status to review, and " };
-    Ok(Error::unauthorized("an agent can't mark work done", format!("{first}ask a person to accept it at {page}")))
 }

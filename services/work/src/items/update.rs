@@ -6,12 +6,18 @@ use crate::{areas::prediction, claims::lease, graph::epics};
 
 pub async fn update_item(call: &Call, input: UpdateItem) -> Result<UpdatedItem> {
     let UpdateItem { id, version, title, fields: mut given } = input;
+    if let Some(status) = given.status {
+        moves::require_role(call, &id, status).await?;
+    }
     if given.status.is_some() || given.touchpoints.is_some() || given.blocker.is_some() || given.parent.is_some() {
         call.lock_project().await?;
     }
     let mut edit = Edit::of(store::lock(call, &id).await?);
-    lease::refuse_earlier_holder(call, &edit.item)?;
-    refuse_holders_fields(call, &edit.item, &given)?;
+    // A sign-off has gates of its own, which refuse the same callers and say more.
+    if given.status != Some(Status::Done) {
+        lease::refuse_earlier_holder(call, &edit.item)?;
+        refuse_holders_fields(call, &edit.item, &given)?;
+    }
     if let Some(stale) = version.filter(|&version| version != edit.item.version) {
         return Err(Error::conflict(
             format!("{id} has changed: it is at version {}, not {stale}", edit.item.version),
@@ -57,9 +63,8 @@ pub async fn update_item(call: &Call, input: UpdateItem) -> Result<UpdatedItem> 
 /// Other agents may edit a held item, but not what its holder is working from.
 fn refuse_holders_fields(call: &Call, item: &Stored, given: &ItemFields) -> Result<()> {
     let is_anothers = item.live_holder(call.now()).is_some_and(|holder| holder != call.caller.id());
-    // `done` is refused for a better reason later.
     let theirs = [
-        ("status", given.status.is_some_and(|status| status != Status::Done)),
+        ("status", given.status.is_some()),
         ("touchpoints", given.touchpoints.is_some()),
         ("branch", given.branch.is_some()),
         ("evidence", given.evidence.is_some()),

@@ -43,7 +43,8 @@ pub async fn get_backlog(call: &Call, input: GetBacklog) -> Result<Page<BacklogR
     let count = sql!(
         "SELECT (SELECT count(*) FROM items WHERE project_id = $1 AND queued AND ready BETWEEN $2 AND $3) - (
              SELECT count(*) FROM items
-             WHERE project_id = $1 AND holder_id IS NOT NULL AND ready BETWEEN $2 AND $3 AND lease_expires_at > $4
+             WHERE project_id = $1 AND holder_id IS NOT NULL AND status = 'in_progress' AND lease_expires_at > $4
+                 AND ready BETWEEN $2 AND $3
          )",
         call.project.id,
         least_ready,

@@ -1,6 +1,6 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use graphban_contract::work::{Cluster, Clusters, CollisionClusters};
+use graphban_contract::work::{Cluster, Clusters, CollisionClusters, Status};
 use graphban_db::sql;
 use graphban_domain::areas;
 use graphban_kernel::{
@@ -20,8 +20,17 @@ struct Member {
     predicted: bool,
 }
 
-pub async fn collision_clusters(call: &Call, input: CollisionClusters) -> Result<Clusters> {
-    let select = match input.status {
+/// The top items, grouped by conflict.
+struct Grouping {
+    members: Vec<Member>,
+    /// Positions in `members`, with the groups in the order of their best-ranked member.
+    groups: Vec<Vec<usize>>,
+    truncated: bool,
+    reservations: Reservations,
+}
+
+async fn group(call: &Call, status: Option<Status>) -> Result<Grouping> {
+    let select = match status {
         None => sql!(
             "SELECT number, areas, touchpoints = '{}' AS predicted FROM free_items($1, $2)
              ORDER BY queue_key, number LIMIT $3",
@@ -40,10 +49,21 @@ pub async fn collision_clusters(call: &Call, input: CollisionClusters) -> Result
     let mut members: Vec<Member> = call.tx.rows(select).await?;
     let truncated = members.len() > ITEMS;
     members.truncate(ITEMS);
-    let reservations = Reservations::read(call).await?;
+    let groups = areas::clusters(&members.iter().map(|member| member.areas.as_slice()).collect::<Vec<_>>());
+    Ok(Grouping { members, groups, truncated, reservations: Reservations::read(call).await? })
+}
 
-    // They come ordered by their best-ranked member, and the sort is stable.
-    let mut groups = areas::clusters(&members.iter().map(|member| member.areas.as_slice()).collect::<Vec<_>>());
+/// The items of each cluster of ready work that no reservation touches, best-ranked first.
+pub async fn unreserved(call: &Call) -> Result<Vec<Vec<i32>>> {
+    let Grouping { members, groups, reservations, .. } = group(call, None).await?;
+    let is_free = |&index: &usize| reservations.against(&members[index].areas).next().is_none();
+    let free = groups.into_iter().filter(|group| group.iter().all(is_free));
+    Ok(free.map(|group| group.into_iter().map(|index| members[index].number).collect()).collect())
+}
+
+pub async fn collision_clusters(call: &Call, input: CollisionClusters) -> Result<Clusters> {
+    let Grouping { members, mut groups, truncated, reservations } = group(call, input.status).await?;
+    // The sort is stable, so groups of one size stay in rank order.
     groups.sort_by_key(|group| Reverse(group.len()));
     let shown = groups.iter().skip(input.paging.offset() as usize).take(input.paging.limit() as usize);
     let clusters =

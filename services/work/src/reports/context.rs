@@ -12,6 +12,8 @@ use graphban_kernel::{
 };
 use sea_orm::FromQueryResult;
 
+use crate::items::Stored;
+
 #[derive(FromQueryResult)]
 struct Settings {
     name: String,
@@ -47,11 +49,11 @@ pub async fn get_context(call: &OrgCall, input: GetContext) -> Result<Context> {
     let select = sql!("SELECT name, invariants FROM projects WHERE id = $1", project.id);
     let Some(Settings { name, invariants }) = call.tx.row(select).await? else { return Ok(context) };
 
-    let held =
-        sql!("SELECT number FROM items WHERE project_id = $1 AND holder_id = $2 LIMIT 1", project.id, caller.id());
+    let held = sql!("SELECT * FROM items WHERE project_id = $1 AND holder_id = $2 LIMIT 1", project.id, caller.id());
     context.counts = counts(call, project.id).await?;
-    context.next = match call.tx.column(held).await?.pop().map(|number| project.item_id(number)) {
-        Some(id) => format!("you hold {id}: finish it, then update_item(id={id}, status=review)"),
+    context.next = match call.tx.row(held).await?.map(|item: Stored| (project.item_id(item.number), item.status)) {
+        Some((id, Status::Review)) => format!("you are reviewing {id}: sign_off or bounce it"),
+        Some((id, _)) => format!("you hold {id}: finish it, then update_item(id={id}, status=review)"),
         None => next_call(caller, &context.counts).to_owned(),
     };
     context.project = Some(ProjectSummary { id: project.id, name, tag: project.tag.clone() });
@@ -71,12 +73,16 @@ fn next_call(caller: &Caller, counts: &BTreeMap<Status, i64>) -> &'static str {
     let has_queued_work = counts[&Status::Backlog] + counts[&Status::Next] > 0;
     if !caller.scopes().contains(&Scope::Write) {
         "get_backlog shows the ranked work, and generate_digest the state of it"
+    } else if caller.roles().is_empty() {
+        "agents with roles share this key: pass your agent_id, or get one from register_agent"
+    } else if caller.roles() == [Role::Reviewer] {
+        "claim_review"
     } else if counts.values().all(|&count| count == 0) {
         "setup_project lists the first steps"
     } else if !has_queued_work {
         "create_item or plan_items adds work, and generate_digest shows what is under way"
     } else if !caller.roles().contains(&Role::Worker) {
-        "get_backlog shows the ranked work"
+        "propose_allocation suggests who should do what, and mint_enrolment issues seats"
     } else if caller.agent.is_none() {
         "register_agent, then claim_cluster with the agent_id that it returns"
     } else {

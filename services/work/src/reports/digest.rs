@@ -99,17 +99,7 @@ async fn gather(call: &Call, since: Time) -> Result<Facts> {
         now,
         most,
     );
-    let collisions = sql!(
-        "WITH held AS (
-             SELECT array_agg(number) AS numbers FROM items
-             WHERE project_id = $1 AND holder_id IS NOT NULL AND lease_expires_at > $2
-         )
-         SELECT a, b, area FROM collisions, held WHERE project_id = $1 AND a = ANY (numbers) AND b = ANY (numbers)
-         ORDER BY at DESC LIMIT $3",
-        project,
-        now,
-        most,
-    );
+    let collisions = sql!("SELECT a, b, area FROM live_collisions($1) ORDER BY at DESC LIMIT $2", project, most);
     Ok(Facts {
         counts: context::counts(call, project).await?,
         in_flight: call.tx.rows(in_flight).await?,

@@ -5,7 +5,7 @@ mod lists;
 
 use graphban_contract::{
     ApiError, Page, Paging,
-    fleet::{Agent, ListAgents},
+    fleet::{Agent, AgentState, FleetStatus},
 };
 use graphban_kernel::Arguments;
 use serde_json::json;
@@ -28,6 +28,9 @@ fn search_arguments(filters: &Form) -> Arguments {
     arguments
 }
 
-async fn agents(visit: &Visit) -> Result<Page<Agent>, ApiError> {
-    visit.run(ListAgents { paging: Paging::first(LISTED_AGENTS) }).await
+/// The first of the agents that are online or hold work.
+pub async fn agents(visit: &Visit) -> Result<Page<Agent>, ApiError> {
+    let mut fleet = visit.run(FleetStatus { paging: Paging::first(LISTED_AGENTS), ..FleetStatus::default() }).await?;
+    fleet.agents.retain(|agent| !agent.holdings.is_empty() || (agent.state != AgentState::Offline && !agent.retired));
+    Ok(Page { has_more: fleet.online > fleet.agents.len() as i64, total: fleet.online, results: fleet.agents })
 }

@@ -1,10 +1,10 @@
-//! Who is calling and what they may do. Decided here only, on every call, with nothing cached.
+//! Who is calling. Read from the database on every call, with nothing cached.
 
 use std::str::FromStr;
 
 use anyhow::Context;
 use graphban_contract::{
-    Access, AgentId, Audience, ItemId, KeyId, OrgId, PersonId, ProjectId, Right, Role, SessionId, Time, Toolset,
+    ItemId, KeyId, OrgId, PersonId, ProjectId, Right, SeatId, SessionId, Time,
     accounts::{OrgRole, Scope},
 };
 use graphban_db::{Tenant, sql};
@@ -12,7 +12,7 @@ use sea_orm::FromQueryResult;
 use uuid::Uuid;
 
 use crate::{
-    Agent, Caller, Credential, Declared, Error, Key, Project, Proof, Result, Unit, secrets,
+    Caller, Credential, Error, Key, Project, Proof, Result, Unit, secrets,
     tokens::{Carrier, Claims},
 };
 
@@ -23,6 +23,7 @@ pub(crate) struct Names {
     /// An id or a tag.
     pub project: Option<String>,
     pub item: Option<ItemId>,
+    pub seat_code: Option<String>,
 }
 
 impl Names {
@@ -44,7 +45,6 @@ pub(crate) struct Standing {
     pub caller: Caller,
     pub project: Option<Project>,
     pub has_leases_due: bool,
-    agent_project: Option<ProjectId>,
 }
 
 /// A row of the `authenticate` SQL function.
@@ -62,10 +62,9 @@ struct Facts {
     roles: Option<Vec<String>>,
     key_expired: Option<bool>,
     key_revoked: Option<bool>,
-    agent_id: Option<AgentId>,
-    agent_name: Option<String>,
-    agent_project: Option<ProjectId>,
-    agent_branch: Option<String>,
+    key_seat: Option<SeatId>,
+    key_is_shared: Option<bool>,
+    agent: Option<serde_json::Value>,
     project_id: Option<ProjectId>,
     project_tag: Option<String>,
     access: Option<Right>,
@@ -111,13 +110,15 @@ pub(crate) async fn authenticate(unit: &Unit, credential: &Credential, names: &N
     let project_id = names.project.as_deref().and_then(|text| Uuid::parse_str(text).ok());
     let tag = names.project.as_ref().or(names.item.as_ref().map(|item| &item.tag));
     let statement = sql!(
-        "SELECT * FROM authenticate($1, $2, $3, $4, $5, $6)",
+        "SELECT * FROM authenticate($1, $2, $3, $4, $5, $6, $7, $8)",
         key_hash,
+        matches!(credential, Credential::Header(key) if key.starts_with(secrets::CHILD_KEY_PREFIX)),
         session,
         org_slug,
         names.agent.as_deref().map(secrets::hash),
         project_id,
         tag.map(|tag| tag.to_ascii_uppercase()),
+        names.seat_code.as_deref().map(secrets::hash_seat_code),
     );
     let facts: Facts = unit.tx.row(statement).await?.context("authenticate returns one row")?;
     unit.set_now(facts.now);
@@ -134,11 +135,12 @@ pub(crate) async fn authenticate(unit: &Unit, credential: &Credential, names: &N
             _ => Error::unauthenticated("you are no longer a member of this org", "sign in again"),
         });
     };
-    if facts.key_revoked == Some(true) {
-        return Err(Error::unauthenticated("this API key was revoked", KEY_HINT));
-    }
-    if facts.key_expired == Some(true) {
-        return Err(Error::unauthenticated("this API key has expired", KEY_HINT));
+    let ended = [(facts.key_revoked, "was revoked"), (facts.key_expired, "has expired")];
+    if let Some((_, how)) = ended.into_iter().find(|&(has_ended, _)| has_ended == Some(true)) {
+        return Err(match facts.key_seat {
+            Some(_) => Error::unauthenticated(format!("this child key's seat or parent key {how}"), "stop, and exit"),
+            None => Error::unauthenticated(format!("this API key {how}"), KEY_HINT),
+        });
     }
     unit.tx.entered(Tenant { org, person: Some(person) }).await;
 
@@ -148,11 +150,15 @@ pub(crate) async fn authenticate(unit: &Unit, credential: &Credential, names: &N
             id: facts.key_id.context("a known key has an id")?,
             name: facts.key_name.unwrap_or_default(),
             project: facts.key_project,
-            scopes: words(facts.scopes),
+            scopes: (words(facts.scopes).into_iter())
+                .filter(|scope| facts.key_seat.is_none() || matches!(scope, Scope::Read | Scope::Write))
+                .collect(),
             roles: words(facts.roles),
+            seat: facts.key_seat,
+            is_shared: facts.key_is_shared == Some(true),
         }),
     };
-    let agent = facts.agent_id.zip(facts.agent_name).map(|(id, name)| Agent { id, name, branch: facts.agent_branch });
+    let agent = facts.agent.map(serde_json::from_value).transpose()?;
     let project = (facts.project_id.zip(facts.project_tag).zip(facts.access))
         .map(|((id, tag), access)| Project { org, id, tag, access })
         .filter(|project| facts.key_project.is_none_or(|only| only == project.id));
@@ -160,87 +166,9 @@ pub(crate) async fn authenticate(unit: &Unit, credential: &Credential, names: &N
         caller: Caller { org, org_role, person, handle, proof, agent },
         project,
         has_leases_due: facts.has_leases_due == Some(true),
-        agent_project: facts.agent_project,
     })
 }
 
 fn words<T: FromStr>(stored: Option<Vec<String>>) -> Vec<T> {
     stored.into_iter().flatten().filter_map(|word| word.parse().ok()).collect()
-}
-
-/// The gates, in order: audience, scope, agent, role, membership.
-pub(crate) fn authorise(operation: &Declared, standing: &Standing, names: &Names) -> Result<()> {
-    let Standing { caller, project, .. } = standing;
-    check_key(operation, caller)?;
-    if names.agent.is_some() && caller.agent.is_none() {
-        return Err(Error::unauthorized(
-            "this agent_id was not issued to this key",
-            "pass the secret agent_id that register_agent returned, not the public name, or register again",
-        ));
-    }
-    if let (Some(home), Some(project), false) = (standing.agent_project, project, operation.access.is_read_only())
-        && home != project.id
-    {
-        return Err(Error::unauthorized(
-            format!("{} is registered in another project", caller.name()),
-            format!("call register_agent with project_id {}", project.tag),
-        ));
-    }
-    caller.require_role(operation.roles, operation.name)?;
-    match (operation.access, project) {
-        (Access::Org(Right::Admin), _) if caller.org_role < OrgRole::Admin => Err(needs_admin(operation)),
-        (Access::Project(Right::Admin), Some(project)) if project.access < Right::Admin => Err(needs_admin(operation)),
-        (Access::Project(Right::Write), Some(project)) if project.access < Right::Write => Err(Error::unauthorized(
-            format!("{} may only read {}", caller.handle, project.tag),
-            "ask an owner or admin of the org for write access",
-        )),
-        _ => Ok(()),
-    }
-}
-
-fn needs_admin(operation: &Declared) -> Error {
-    Error::unauthorized(format!("{} is for the org's owners and admins", operation.name), "ask one of them to do it")
-}
-
-fn check_key(operation: &Declared, caller: &Caller) -> Result<()> {
-    let Some(key) = caller.key() else { return Ok(()) };
-    if operation.audience == Audience::People {
-        return Err(Error::unauthorized(
-            format!("{} needs a signed-in person, not an API key", operation.name),
-            "ask a person to do it in the web app",
-        ));
-    }
-    let scope = if operation.access.is_read_only() { Scope::Read } else { Scope::Write };
-    if !key.scopes.contains(&scope) {
-        return Err(Error::unauthorized(
-            format!("{} needs the {scope} scope, which this key lacks", operation.name),
-            format!("use a key that has {scope}"),
-        ));
-    }
-    if key.project.is_some() && operation.access == Access::Org(Right::Write) {
-        return Err(Error::unauthorized(
-            format!("{} reaches beyond the one project that this key is bound to", operation.name),
-            "use a key that is not bound to a project, or do it in the web app",
-        ));
-    }
-    Ok(())
-}
-
-impl Caller {
-    /// Passes if the caller has one of `roles`, or none is listed. `deed` names what needs it.
-    pub fn require_role(&self, roles: &[Role], deed: &str) -> Result<()> {
-        if roles.is_empty() || roles.iter().any(|role| self.roles().contains(role)) {
-            return Ok(());
-        }
-        let needed = roles.iter().map(Role::to_string).collect::<Vec<_>>().join(" or ");
-        Err(Error::unauthorized(format!("{deed} needs the {needed} role"), "use a key that may hold that role"))
-    }
-
-    /// Whether this caller's tool list shows the operation. The list is a courtesy: the gates decide.
-    pub fn is_offered(&self, operation: &Declared, toolset: Option<Toolset>) -> bool {
-        operation.audience == Audience::Tool
-            && toolset.is_none_or(|toolset| operation.is_in(toolset))
-            && check_key(operation, self).is_ok()
-            && self.require_role(operation.roles, operation.name).is_ok()
-    }
 }
