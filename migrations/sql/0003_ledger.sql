@@ -48,10 +48,8 @@ CREATE TABLE replays (
     key_hash bytea NOT NULL,
     arguments_hash bytea NOT NULL,
     project_id uuid,
-    -- Null once purged.
+    -- Null once purged. A secret in it is encrypted.
     reply text,
-    -- Whether the reply holds a secret, and is therefore encrypted.
-    sealed boolean NOT NULL,
     expires_at timestamptz NOT NULL,
     PRIMARY KEY (org_id, key_hash)
 );
@@ -84,12 +82,12 @@ BEGIN
         ))
         WHERE org_id = current_org() AND id = ANY (entries) AND changes -> of_target <> '{}';
     END IF;
-    -- The reply that made a project belongs to none, but has its id. A sealed reply can't be searched, so it goes.
+    -- The reply that made a project belongs to none, but has its id.
     UPDATE replays SET reply = NULL
     WHERE org_id = current_org()
         AND (of_project IS NULL OR project_id = of_project OR strpos(reply, of_project::text) > 0)
-        AND (of_target IS NULL OR sealed OR strpos(reply, to_jsonb(of_target)::text) > 0)
-        AND (of_text IS NULL OR sealed OR EXISTS (
+        AND (of_target IS NULL OR strpos(reply, to_jsonb(of_target)::text) > 0)
+        AND (of_text IS NULL OR EXISTS (
             SELECT FROM unnest(in_fields) field WHERE strpos(reply, format('%s:%s', to_json(field), to_json(of_text))) > 0
         ));
 END $$;

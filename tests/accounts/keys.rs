@@ -70,3 +70,34 @@ async fn a_member_sees_and_revokes_their_own_keys_and_an_owner_everyones() {
     member.key(json!({})).await;
     delete(&member, &newest_path(&member).await).await.ok();
 }
+
+#[tokio::test]
+async fn a_key_cannot_go_by_a_persons_or_an_agents_name() {
+    let world = World::new().await;
+    let make = async |name: &str| {
+        world.person.rest("POST", "/api/api-keys", json!({ "name": name, "scopes": ["read"] })).await
+    };
+
+    make(&world.person.handle.to_uppercase()).await.refused("validation");
+    make(" app-a7").await.refused("validation");
+    make("laptop-a7").await.ok();
+}
+
+#[tokio::test]
+async fn a_retry_makes_one_key_even_after_something_else_was_deleted() {
+    let world = World::new().await;
+    let form = json!({ "name": "ci", "scopes": ["read"], "idempotency_key": "once" });
+    let first = world.person.rest("POST", "/api/api-keys", form.clone()).await.ok();
+    let item = world.item(json!({})).await;
+    world.person.rest("DELETE", &format!("/api/items/{item}"), json!({ "confirm": true })).await.ok();
+
+    let again = world.person.rest("POST", "/api/api-keys", form.clone()).await.ok();
+    let bound = world.person.rest("POST", "/api/api-keys?project_id=APP", form).await;
+
+    assert_eq!(again, first);
+    bound.refused("conflict");
+    let holding_it = sqlx::query_scalar("SELECT count(*) FROM graphban.replays WHERE strpos(reply, $1) > 0");
+    let mut database = crate::support::Server::shared().await.database().connect().await;
+    let in_the_clear: i64 = holding_it.bind(first["plaintext"].as_str()).fetch_one(&mut database).await.unwrap();
+    assert_eq!(in_the_clear, 0);
+}

@@ -79,3 +79,27 @@ async fn a_stolen_session_gets_no_extra_guesses() {
     delete_account(&person).await.refused("rate_limited");
     login(&server, &person.email, &person.password).await.refused("rate_limited");
 }
+
+/// Whether fifty guesses through a proxy leave `innocent`, an `X-Forwarded-For`, able to sign in.
+async fn signs_in_after_anothers_guesses(settings: &[(&str, &str)], innocent: &str) -> bool {
+    let server = own_server(settings).await;
+    let person = Person::sign_up(&server).await;
+    let login = async |forwarded: &str, email: String, password: &str| {
+        let request = server.request(reqwest::Method::POST, "/api/auth/login").header("x-forwarded-for", forwarded);
+        request.json(&json!({ "email": email, "password": password })).send().await.unwrap().status()
+    };
+    join_all((0..50).map(|n| login("192.0.2.1", format!("nobody{n}@example.com"), "a guess"))).await;
+    login(innocent, person.email.clone(), &person.password).await.is_success()
+}
+
+#[tokio::test]
+async fn only_a_trusted_proxy_tells_clients_apart() {
+    let trusted = [("GRAPHBAN_TRUSTED_PROXIES", "10.0.0.0/8, 127.0.0.1")];
+
+    assert!(signs_in_after_anothers_guesses(&trusted, "192.0.2.2, 10.1.1.1").await);
+    assert!(
+        !signs_in_after_anothers_guesses(&trusted, "192.0.2.2, 192.0.2.1").await,
+        "a client's own claim was believed"
+    );
+    assert!(!signs_in_after_anothers_guesses(&[], "192.0.2.2").await);
+}

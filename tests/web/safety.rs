@@ -225,3 +225,26 @@ async fn errors_and_assets_carry_the_security_headers_and_only_assets_are_cached
     assert!(!seen.is_empty() && script_bytes < 60_000, "{script_bytes}");
     assert_eq!(site.reader.get("/assets/older/app.css").await.headers["cache-control"], "no-store");
 }
+
+#[tokio::test]
+async fn a_table_of_short_rows_is_not_padded_into_a_huge_page() {
+    let site = Site::new().await;
+    let table =
+        |columns: usize| format!("{}\n{}\n{}", "|a".repeat(columns), "|-".repeat(columns), "|b\n".repeat(columns));
+    let small = site.world.item(json!({ "description": table(3) })).await;
+    let vast = site.world.item(json!({ "description": table(500) })).await;
+
+    assert_eq!(site.item_page(&small).await.select("main td").len(), 9);
+    assert!(!site.item_page(&vast).await.has("main td"));
+}
+
+#[tokio::test]
+async fn signing_out_from_an_org_that_is_not_yours_still_ends_the_session() {
+    let site = Site::new().await;
+    let stolen = site.reader.copy();
+    let sign_out = site.project_page("").await.form("Sign out").with("org", "an-org-that-removed-you");
+
+    site.reader.submit(sign_out).await;
+
+    assert!(stolen.get(&site.project).await.address.starts_with("/signin"));
+}

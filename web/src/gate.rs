@@ -9,6 +9,7 @@ use axum::{
     middleware::Next,
     response::{AppendHeaders, IntoResponse, Response},
 };
+use graphban_contract::limits;
 use graphban_kernel::{Kernel, secrets};
 
 use crate::{cookies::Cookie, csrf, form::Form, problem::Problem};
@@ -54,7 +55,8 @@ pub async fn admit(State(kernel): State<Kernel>, request: Request, next: Next) -
 }
 
 async fn read_form(body: Body) -> Result<Form, Problem> {
-    let bytes = to_bytes(body, FORM_BYTES).await.map_err(|_| Problem::too_large())?;
+    let received = tokio::time::timeout(limits::BODY_TIME, to_bytes(body, FORM_BYTES)).await;
+    let bytes = received.ok().and_then(Result::ok).ok_or_else(Problem::too_large)?;
     if bytes.iter().filter(|&&byte| byte == b'&').count() >= FORM_FIELDS {
         return Err(Problem::too_large());
     }

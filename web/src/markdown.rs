@@ -14,7 +14,8 @@ pub fn is_linkable(address: &str) -> bool {
 
 /// Raw HTML stays text, an image becomes a link to it, and a link that isn't safe keeps only its words.
 pub fn render(text: &str) -> Safe<String> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let mut options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    options.set(Options::ENABLE_TABLES, tables_stay_small(text));
     // For each link or image that is open, whether its tag was written.
     let mut open_links: Vec<bool> = Vec::new();
     let mut is_in_link = false;
@@ -34,6 +35,13 @@ pub fn render(text: &str) -> Safe<String> {
     let mut page = String::new();
     html::push_html(&mut page, events);
     Safe(page)
+}
+
+/// Short rows are padded to the table's width, so a few kilobytes could become millions of cells.
+fn tables_stay_small(text: &str) -> bool {
+    let lines = || text.split(['\n', '\r']).filter(|line| !line.is_empty());
+    let widest = lines().map(|line| line.matches('|').count()).max().unwrap_or(0);
+    widest * lines().count() <= 2 * text.len()
 }
 
 fn fit_to_page(event: Event) -> Event {

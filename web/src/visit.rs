@@ -82,7 +82,14 @@ impl Visit {
         self.kernel.run(&self.request, self.project.as_deref(), input).await
     }
 
-    /// The same, with arguments that are still text.
+    /// From here on, calls act in the org that the session began in, which it can't outlive.
+    pub fn forget_org(&mut self) {
+        if let Credential::Cookie { org, .. } = &mut self.request.credential {
+            *org = None;
+        }
+    }
+
+    /// Like [`run`](Self::run), with arguments that are still text.
     pub async fn submit<O: Operation>(&self, mut arguments: Arguments) -> Result<O::Output, ApiError> {
         arguments.extend(self.project.clone().map(|tag| ("project_id".to_owned(), tag.into())));
         self.kernel.submit::<O>(&self.request, arguments).await

@@ -24,6 +24,7 @@ pub(crate) async fn create_api_key(call: &OrgCall, input: CreateApiKey) -> Resul
     if input.expires_at.is_some_and(|at| at <= call.now()) {
         return Err(Error::validation("expires_at", "is in the past", "give a later time, or none for no expiry"));
     }
+    refuse_borrowed_name(call, input.name.trim()).await?;
     // The pipeline fills in a default project, but a key is bound only on request.
     let project = input.project_id.and(call.project.as_ref());
     let plaintext = secrets::generate(API_KEY_PREFIX);
@@ -47,6 +48,20 @@ pub(crate) async fn create_api_key(call: &OrgCall, input: CreateApiKey) -> Resul
     let granted = json!({ "id": row.id, "scopes": row.scopes, "roles": row.roles, "expires_at": row.expires_at });
     record(call, &row, ledger::diff(&json!({}), &granted)?);
     Ok(CreatedApiKey { key: present(row, call.caller.handle.clone())?, plaintext })
+}
+
+/// A key's name signs its comments and claims, so it must not read as a person's handle or a registered agent's name.
+async fn refuse_borrowed_name(call: &OrgCall, name: &str) -> Result<()> {
+    let is_borrowed = sql!(
+        "SELECT $1 ~* '^[a-z][a-z0-9]*-a[0-9]+$' AND EXISTS (SELECT FROM project_tags WHERE tag = upper(split_part($1, '-', 1)))
+             OR EXISTS (SELECT FROM org_members m JOIN people p ON p.id = m.person_id WHERE lower(p.handle) = lower($1))",
+        name,
+    );
+    if call.tx.value(is_borrowed).await? {
+        let hint = format!("name it after where it is used, such as {}-laptop", call.caller.handle);
+        return Err(Error::validation("name", "is how a person or a registered agent is shown", hint));
+    }
+    Ok(())
 }
 
 pub(crate) async fn list_api_keys(call: &OrgCall, ListApiKeys { paging }: ListApiKeys) -> Result<Page<ApiKey>> {

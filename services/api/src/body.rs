@@ -7,14 +7,45 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
 };
 use futures_util::StreamExt;
-use graphban_contract::limits::BODY_BYTES;
+use graphban_contract::limits::{BODY_BYTES, BODY_TIME, JSON_CONTAINERS, JSON_VALUES};
 
 use crate::failure::Failure;
 
 /// How long the rest of a refused body is thrown away before its connection is closed.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// A body over this size is parsed only for a caller who is known, at the cost of authenticating twice.
+pub(crate) const LARGE_BYTES: usize = 64 * 1024;
+
 pub(crate) async fn read(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Failure> {
+    let too_slow =
+        || Failure::invalid(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive", "send it again");
+    let bytes = tokio::time::timeout(BODY_TIME, receive(headers, body)).await.map_err(|_| too_slow())??;
+    if has_too_many_values(&bytes) {
+        let message =
+            format!("the body has over {JSON_VALUES} JSON values, or over {JSON_CONTAINERS} lists and objects");
+        return Err(Failure::invalid(StatusCode::PAYLOAD_TOO_LARGE, message, "split it into smaller calls"));
+    }
+    Ok(bytes)
+}
+
+/// Counts before parsing, which is what would take the memory. It needn't be valid JSON.
+fn has_too_many_values(json: &[u8]) -> bool {
+    let (mut commas, mut containers, mut is_in_text) = (0, 0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_text) {
+            (b'"', _) => is_in_text = !is_in_text,
+            (b'\\', true) => _ = bytes.next(),
+            (b',', false) => commas += 1,
+            (b'[' | b'{', false) => containers += 1,
+            _ => {}
+        }
+    }
+    commas > JSON_VALUES || containers > JSON_CONTAINERS
+}
+
+async fn receive(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Failure> {
     let declared_length = body.size_hint().lower();
     let mut chunks = body.into_data_stream();
     if declared_length > BODY_BYTES as u64 {

@@ -47,7 +47,7 @@ fn facts(operation: &Declared) -> String {
     let toolsets =
         Toolset::ALL.iter().filter(|&&toolset| operation.audience == Audience::Tool && operation.is_in(toolset));
     let repeat = match operation.effect {
-        Effect::Creates | Effect::IssuesSecret => "returns the first result, given the same `idempotency_key`",
+        Effect::Creates | Effect::IssuesSecret(_) => "returns the first result, given the same `idempotency_key`",
         Effect::Changes | Effect::Settles | Effect::Destroys => "",
     };
     let facts = [

@@ -1,6 +1,11 @@
 //! Past one of these, a call is refused at once. Text is counted in characters.
 
 pub const BODY_BYTES: usize = 4 * 1024 * 1024;
+/// A parsed value takes many times its bytes, and a list or an object more still.
+pub const JSON_VALUES: usize = 200_000;
+pub const JSON_CONTAINERS: usize = 20_000;
+/// How long a request's body may take to arrive.
+pub const BODY_TIME: std::time::Duration = std::time::Duration::from_mins(1);
 pub const JSON_DEPTH: usize = 32;
 /// What a tool's result stays under, so that it fits an agent's context.
 pub const REPLY_BYTES: usize = 25_000;

@@ -78,8 +78,8 @@ pub enum Effect {
     Changes,
     /// Adds something, and takes `idempotency_key`.
     Creates,
-    /// Like `Creates`, with a secret in the reply, which is therefore stored encrypted.
-    IssuesSecret,
+    /// Like `Creates`, with a secret in this field of the reply. A retry gets it from an encrypted copy.
+    IssuesSecret(&'static str),
     /// A repeat changes nothing more.
     Settles,
     /// Removes or overwrites something. A repeat changes nothing more.

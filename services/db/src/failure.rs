@@ -31,8 +31,8 @@ impl Failure {
             Database(error) => match error.code().as_deref().unwrap_or_default() {
                 // A unique or foreign key, a deadlock, or a cached plan that a migration outdated.
                 "23505" | "23503" | "40001" | "40P01" | "0A000" => Self::Race,
-                // Lost connections, exhausted resources, shutdowns, and a primary that became a standby.
-                code if ["08", "53", "57", "25P03", "25006"].iter().any(|class| code.starts_with(class)) => {
+                // Lost connections, exhausted resources, shutdowns, a primary that became a standby, a lock held too long.
+                code if ["08", "53", "57", "25P03", "25006", "55P03"].iter().any(|class| code.starts_with(class)) => {
                     Self::Unreachable
                 }
                 _ => Self::Bug,

@@ -13,9 +13,12 @@ use crate::failure::{Failure, db_error};
 ///
 /// Statements are planned once and must stay fast as a table grows from empty, so the planner is held to plain index
 /// scans. Those also mark dead index entries, which keeps the head of the queue cheap between vacuums.
+///
+/// A wait for a lock ends before other calls would give up waiting for its connection.
 const BEGIN: &str = "BEGIN; SET LOCAL ROLE graphban_app; SET LOCAL search_path = graphban, public, pg_temp; \
     SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; \
-    SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '30s'";
+    SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off; SET LOCAL lock_timeout = '8s'; \
+    SET LOCAL idle_in_transaction_session_timeout = '30s'";
 
 /// Whose rows a transaction sees.
 #[derive(Clone, Copy, Debug)]

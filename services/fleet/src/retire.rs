@@ -31,8 +31,7 @@ pub async fn revoke_seat(call: &Call, RevokeSeat { seat_id }: RevokeSeat) -> Res
 }
 
 async fn retire(call: &Call, which: Condition) -> Result<Retired> {
-    // Read first, so that a slow Redis holds no lock.
-    let last_seen = call.kernel.presence().last_seen(call.project.id).await;
+    let last_seen = call.last_seen().await?;
     call.lock_project().await?;
     let revoked = revoke(call, which).await?;
 

@@ -64,7 +64,7 @@ struct Known {
 
 /// Online first, then oldest first. Those gone for a day that hold nothing are left out.
 pub async fn read(call: &Call) -> Result<Vec<Member>> {
-    let presence = call.kernel.presence().last_seen(call.project.id).await;
+    let presence = call.last_seen().await?;
     let mut leases = leases(call).await?;
     // A key is listed while it holds work. A person also sees one that is calling and has registered no agent here.
     let online = presence.iter().filter(|&(_, &at)| call.caller.is_person() && Presence::is_online(at, call.now()));

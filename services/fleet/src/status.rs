@@ -85,7 +85,7 @@ async fn describe(call: &Call, members: Vec<Member>, fields: Fields) -> Result<V
     let mut registered: HashMap<_, _> = registered.into_iter().map(|agent| (agent.id.0, agent)).collect();
     let wanted: Vec<_> =
         members.iter().flat_map(|member| [(member.id, NoteKind::Refusal), (member.id, NoteKind::EmptyClaim)]).collect();
-    let notes = call.kernel.presence().notes(call.project.id, &wanted).await;
+    let notes = call.notes(&wanted).await?;
     let described = members.into_iter().zip(notes.chunks_exact(2)).map(|(member, notes)| {
         let agent = registered.remove(&member.id);
         let has_directive = agent.as_ref().is_some_and(|agent| agent.directive.is_some());

@@ -120,6 +120,8 @@ fn conform_text(text: &mut String, schema: &Value, place: Place) -> Result<()> {
 
 fn conform_integer(value: &mut Value, schema: &Value, place: Place) -> Result<()> {
     let (least, most) = (schema["minimum"].as_i64(), schema["maximum"].as_i64());
+    // Counts and offsets state no maximum of their own, but are 32 bits wide.
+    let most = most.or(least.map(|_| u32::MAX.into()));
     // Some clients write every number with a fraction.
     let whole = value.as_i64().or(value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64));
     match whole.filter(|&number| least.is_none_or(|least| number >= least) && most.is_none_or(|most| number <= most)) {
@@ -131,7 +133,6 @@ fn conform_integer(value: &mut Value, schema: &Value, place: Place) -> Result<()
             (Some(least), Some(most)) => {
                 place.refuse(format_args!("must be a whole number from {least} to {most}"), FIX)
             }
-            (Some(least), None) => place.refuse(format_args!("must be a whole number, {least} or more"), FIX),
             _ => place.refuse("must be a whole number", FIX),
         },
     }

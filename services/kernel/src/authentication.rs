@@ -16,6 +16,9 @@ use crate::{
     tokens::{Carrier, Claims},
 };
 
+/// Like `agent_id` and `project_id`, an argument of this name says who is calling.
+pub(crate) const SEAT_ARGUMENT: &str = "enrolment_code";
+
 /// What the arguments say about who is calling, and where.
 #[derive(Default)]
 pub(crate) struct Names {

@@ -96,11 +96,15 @@ fn check_role(operation: &Declared, caller: &Caller) -> Result<()> {
     if is_waived { Ok(()) } else { caller.require_role(operation.roles, operation.name) }
 }
 
+/// Whether `held` has one of `needed`, or none is needed.
+pub(crate) fn suffice(held: &[Role], needed: &[Role]) -> bool {
+    needed.is_empty() || needed.iter().any(|role| held.contains(role))
+}
+
 impl Caller {
     /// Passes if the caller has one of `roles`, or none is listed. `deed` names what needs it.
     pub fn require_role(&self, roles: &[Role], deed: &str) -> Result<()> {
-        let any_of = |held: &[Role]| roles.is_empty() || roles.iter().any(|role| held.contains(role));
-        if any_of(self.roles()) {
+        if suffice(self.roles(), roles) {
             return Ok(());
         }
         let needed = roles.iter().map(Role::to_string).collect::<Vec<_>>().join(" or ");
@@ -108,7 +112,9 @@ impl Caller {
             Some(agent) => {
                 format!("you are a {}: keep to that, or ask a planner to change it with assign_role", agent.role)
             }
-            None if any_of(self.ceiling()) => "agents with roles share this key, so pass your agent_id".to_owned(),
+            None if suffice(self.ceiling(), roles) => {
+                "agents with roles share this key, so pass your agent_id".to_owned()
+            }
             None => "use a key that may hold that role".to_owned(),
         };
         Err(Error::unauthorized(format!("{deed} needs the {needed} role"), hint))

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use graphban_contract::{ProjectId, accounts::Signup};
 use graphban_db::Database;
@@ -6,6 +6,8 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Presence, RedisLink, Registry, Watch, jobs, secrets::SecretKey, signals::Signals, tokens::Tokens};
+
+const READY_TIME: Duration = Duration::from_secs(5);
 
 pub struct Settings {
     /// Where people reach the server, with no trailing slash.
@@ -66,7 +68,8 @@ impl Kernel {
 
     /// Whether calls can be served: Postgres answers with this release's schema, and the pod isn't stopping.
     pub async fn is_ready(&self) -> bool {
-        !self.stopping().is_cancelled() && self.database().is_migrated().await.unwrap_or(false)
+        let is_migrated = tokio::time::timeout(READY_TIME, self.database().is_migrated());
+        !self.stopping().is_cancelled() && matches!(is_migrated.await, Ok(Ok(true)))
     }
 
     /// Wakes when anything changes in the project, on any pod. It carries no data, and checks no access.

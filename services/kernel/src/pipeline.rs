@@ -3,14 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use graphban_contract::{Access, ApiError, Operation, ProjectId, Right};
+use graphban_contract::{Access, ApiError, Audience, Effect, Operation, ProjectId, Right};
 use serde_json::Value;
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::{
     Arguments, Call, Caller, Declared, Error, Kernel, Note, NoteKind, Queue, Request, Result, Unit, arguments,
-    authentication::{self, Names, Standing},
+    authentication::{self, Names, SEAT_ARGUMENT, Standing},
     context::{Admitted, Context},
     directives, gates,
     ledger::{Actor, Draft},
@@ -21,6 +21,10 @@ use crate::{
 
 /// How often a call that lost a race is run before the caller is asked to retry.
 const ATTEMPTS: u32 = 8;
+/// A Postgres that has gone silent, as in a partition, would otherwise keep a call forever.
+const CALL_TIME: Duration = Duration::from_secs(30);
+/// Deleting a project takes as long as the project is large.
+const DELETION_TIME: Duration = Duration::from_mins(10);
 
 /// A call as the adapter handed it in, with its arguments checked.
 struct Incoming<'a> {
@@ -79,7 +83,7 @@ impl Kernel {
             self.note_presence(&unit, &standing);
             Ok(standing.caller)
         };
-        identified.await.map_err(|error: Error| error.report("identify"))
+        within(CALL_TIME, identified).await.map_err(|error| error.report("identify"))
     }
 
     async fn run_until_answered(&self, incoming: &Incoming<'_>) -> Result<Value> {
@@ -106,11 +110,13 @@ impl Kernel {
         let Incoming { request, operation, .. } = incoming;
         // After a migration, each connection fails once on a plan that it had cached.
         let attempts = ATTEMPTS + self.database().max_connections();
+        let is_deletion = operation.effect == Effect::Destroys && operation.audience == Audience::People;
+        let patience = if is_deletion { DELETION_TIME } else { CALL_TIME };
         let mut attempt = 1;
         loop {
             let entry = Draft::new(operation.name, operation.metered);
             let unit = Arc::new(Unit::new(self, request.origin, request.address, entry));
-            match self.attempt(&unit, incoming).await {
+            match within(patience, self.attempt(&unit, incoming)).await {
                 Err(Error::Race(cause)) if attempt < attempts && !unit.state().has_committed_a_change => {
                     tracing::debug!(operation = operation.name, attempt, "lost a race: {cause}");
                     attempt += 1;
@@ -230,6 +236,10 @@ impl Kernel {
     }
 }
 
+async fn within<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(patience, work).await.map_err(|elapsed| Error::Unavailable(elapsed.into()))?
+}
+
 impl<'a> Incoming<'a> {
     fn new(request: &'a Request, operation: &'a Declared, arguments: Arguments) -> Self {
         // Read before validation, since the gates come first. What isn't a name here is refused there.
@@ -240,7 +250,7 @@ impl<'a> Incoming<'a> {
         let names = Names {
             agent: text("agent_id"),
             project: text("project_id"),
-            seat_code: text("enrolment_code"),
+            seat_code: text(SEAT_ARGUMENT),
             item: operation.item_arguments.iter().find_map(|name| text(name)?.parse().ok()),
         };
         let mut arguments = Value::Object(arguments);

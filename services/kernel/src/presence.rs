@@ -12,7 +12,7 @@ use graphban_contract::{ErrorCode, ProjectId, Time, fleet::PRESENCE_TTL_SECONDS}
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::RedisLink;
+use crate::{ProjectUnit, RedisLink, Result};
 
 const ONLINE_FOR: TimeDelta = TimeDelta::seconds(PRESENCE_TTL_SECONDS as i64);
 const REMEMBERED_FOR: TimeDelta = TimeDelta::days(1);
@@ -61,6 +61,21 @@ fn note_key((project, agent, kind): (ProjectId, Uuid, NoteKind)) -> String {
     format!("graphban:note:{project}:{agent}:{kind:?}")
 }
 
+/// Redis may be slow, so these commit first and hold no connection while they ask it. Call them before any write.
+impl ProjectUnit {
+    /// The last call of each agent seen in the past day. Without Redis, only calls to this pod count.
+    pub async fn last_seen(&self) -> Result<HashMap<Uuid, Time>> {
+        self.commit().await?;
+        Ok(self.kernel.presence().last_seen(self.project.id).await)
+    }
+
+    /// The newest note of each agent and kind asked for, in the same order.
+    pub async fn notes(&self, wanted: &[(Uuid, NoteKind)]) -> Result<Vec<Option<Note>>> {
+        self.commit().await?;
+        Ok(self.kernel.presence().notes(self.project.id, wanted).await)
+    }
+}
+
 impl Presence {
     pub(crate) fn new(redis: Option<RedisLink>) -> Self {
         Self { redis, seen_here: Mutex::default(), unshared: Mutex::default() }
@@ -77,8 +92,7 @@ impl Presence {
         !before.is_some_and(|before| Self::is_online(before, now))
     }
 
-    /// The last call of each agent seen in the past day. Without Redis, only calls to this pod count.
-    pub async fn last_seen(&self, project: ProjectId) -> HashMap<Uuid, Time> {
+    async fn last_seen(&self, project: ProjectId) -> HashMap<Uuid, Time> {
         let mut seen = lock(&self.seen_here).calls.get(&project).cloned().unwrap_or_default();
         let Some(redis) = &self.redis else { return seen };
         let shared = redis.run(redis::pipe().zrange_withscores(redis_key(project), 0, -1)).await;
@@ -97,8 +111,7 @@ impl Presence {
         lock(&self.seen_here).notes.insert((project, agent, kind), note);
     }
 
-    /// The newest note of each agent and kind asked for, in the same order.
-    pub async fn notes(&self, project: ProjectId, wanted: &[(Uuid, NoteKind)]) -> Vec<Option<Note>> {
+    async fn notes(&self, project: ProjectId, wanted: &[(Uuid, NoteKind)]) -> Vec<Option<Note>> {
         let keys = || wanted.iter().map(|&(agent, kind)| (project, agent, kind));
         let mut shared: Vec<Option<String>> = Vec::new();
         if let Some(redis) = self.redis.as_ref().filter(|_| !wanted.is_empty()) {

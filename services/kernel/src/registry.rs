@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     Call, Error, Job, ProjectUnit, Result,
     context::{Admitted, Context},
-    schema,
+    gates, schema,
 };
 
 /// Any `async fn(&C, I) -> Result<O>`. A trait of its own, because a bound can't otherwise name a borrowing future.
@@ -51,7 +51,7 @@ pub struct Declared {
 
 impl Declared {
     pub fn is_open_to(&self, roles: &[Role]) -> bool {
-        self.roles.is_empty() || self.roles.iter().any(|role| roles.contains(role))
+        gates::suffice(roles, self.roles)
     }
 
     pub fn is_in(&self, toolset: Toolset) -> bool {
@@ -75,11 +75,15 @@ impl Registry {
     /// Registers the handler of the operation `O`.
     ///
     /// # Panics
-    /// If the name is taken, or the handler's context doesn't suit the declared access.
+    /// If the name is taken, or the declaration doesn't suit the handler's context or its output.
     pub fn add<O: Operation, C: Context>(&mut self, handler: impl for<'c> Handler<'c, C, O, O::Output>) -> &mut Self {
         assert!(C::suits(O::ACCESS), "the handler of {} takes the wrong context for {:?}", O::NAME, O::ACCESS);
         assert!(self.by_name.insert(O::NAME, self.operations.len()).is_none(), "{} is registered twice", O::NAME);
         let (description, input_schema) = schema::input(O::json_schema, O::ACCESS, O::EFFECT);
+        let output_schema = schema::output(<O::Output as schemars::JsonSchema>::json_schema);
+        if let Effect::IssuesSecret(field) = O::EFFECT {
+            assert!(output_schema["properties"].get(field).is_some(), "{} has no {field} to keep secret", O::NAME);
+        }
         self.operations.push(Declared {
             name: O::NAME,
             description,
@@ -93,7 +97,7 @@ impl Registry {
             item_arguments: O::ITEM_ARGUMENTS,
             metered: O::METERED,
             input_schema,
-            output_schema: schema::output(<O::Output as schemars::JsonSchema>::json_schema),
+            output_schema,
             start: Box::new(move |admitted, arguments| {
                 let input: O = serde_path_to_error::deserialize(arguments).map_err(invalid)?;
                 Ok(Box::pin(async move {

@@ -6,13 +6,14 @@ use graphban_db::sql;
 use sea_orm::FromQueryResult;
 use serde_json::{Value, json};
 
-use crate::{Caller, Declared, Error, Result, Unit, secrets};
+use crate::{Caller, Declared, Error, Result, Unit, authentication::SEAT_ARGUMENT, secrets};
 
 pub(crate) struct Replay {
     key_hash: Vec<u8>,
     arguments_hash: Vec<u8>,
     project: Option<ProjectId>,
-    is_sealed: bool,
+    /// The field of the reply that is stored encrypted. The rest stays searchable, for the purge.
+    secret_field: Option<&'static str>,
 }
 
 #[derive(FromQueryResult)]
@@ -26,21 +27,21 @@ impl Replay {
     pub fn of(operation: &Declared, caller: &Caller, project: Option<ProjectId>, arguments: &Value) -> Option<Self> {
         let key = arguments["idempotency_key"].as_str().filter(|key| !key.is_empty())?;
         // Terminals that share a key often send the same arguments, and each must become an agent of its own.
-        let takes_a_seat = operation.input_schema["properties"].get("enrolment_code").is_some();
-        if takes_a_seat && arguments["enrolment_code"].as_str().is_none_or(str::is_empty) {
+        let takes_a_seat = operation.input_schema["properties"].get(SEAT_ARGUMENT).is_some();
+        if takes_a_seat && arguments[SEAT_ARGUMENT].as_str().is_none_or(str::is_empty) {
             return None;
         }
         // A child key is one caller before it has registered and after.
         let who = caller.key().and_then(|key| key.seat).map_or(caller.id(), |seat| seat.0);
         let mut arguments = arguments.clone();
         // The project counts in the key, however the call named it.
-        arguments.as_object_mut()?.retain(|name, _| name != "project_id" && name != "agent_id");
+        arguments.as_object_mut()?.retain(|name, _| name != "agent_id" && (name != "project_id" || project.is_none()));
         arguments.sort_all_objects();
         Some(Self {
             key_hash: secrets::hash(&json!([who, project, operation.name, key]).to_string()),
             arguments_hash: secrets::hash(&arguments.to_string()),
             project,
-            is_sealed: operation.effect == Effect::IssuesSecret,
+            secret_field: if let Effect::IssuesSecret(field) = operation.effect { Some(field) } else { None },
         })
     }
 
@@ -48,15 +49,14 @@ impl Replay {
     pub async fn begin(&self, unit: &Unit) -> Result<Option<Value>> {
         let tx = &unit.tx;
         let take_key = sql!(
-            "INSERT INTO replays (org_id, key_hash, arguments_hash, project_id, sealed, expires_at)
-             VALUES (current_org(), $1, $2, $3, $4, now() + interval '7 days')
+            "INSERT INTO replays (org_id, key_hash, arguments_hash, project_id, expires_at)
+             VALUES (current_org(), $1, $2, $3, now() + interval '7 days')
              ON CONFLICT (org_id, key_hash) DO UPDATE
              SET arguments_hash = excluded.arguments_hash, reply = NULL, expires_at = excluded.expires_at
              WHERE replays.expires_at <= now()",
             self.key_hash.clone(),
             self.arguments_hash.clone(),
             self.project,
-            self.is_sealed,
         );
         if tx.run(take_key).await? == 1 {
             return Ok(None);
@@ -69,26 +69,33 @@ impl Replay {
                 "use a new key for each new thing, and the same key only for a retry",
             ));
         }
-        let settings = unit.kernel.settings();
-        let mut keys = std::iter::once(&settings.secret_key).chain(&settings.previous_secret_key);
-        let open = |text: String| {
-            if self.is_sealed { keys.find_map(|key| key.open(&self.key_hash, &text)) } else { Some(text) }
-        };
-        let reply = stored.reply.and_then(open).ok_or_else(|| {
+        let gone = || {
             Error::conflict(
                 "this call was already accepted, and its reply is no longer kept: something in it may have been deleted",
-                "look for what it made with search_items, or use a new idempotency_key",
+                "look for what it made, or use a new idempotency_key",
             )
-        })?;
-        Ok(Some(serde_json::from_str(&reply)?))
+        };
+        let mut reply: Value = serde_json::from_str(&stored.reply.ok_or_else(gone)?)?;
+        if let Some(sealed) = self.secret_in(&mut reply) {
+            let settings = unit.kernel.settings();
+            let mut keys = std::iter::once(&settings.secret_key).chain(&settings.previous_secret_key);
+            *sealed = keys.find_map(|key| key.open(&self.key_hash, sealed)).ok_or_else(gone)?;
+        }
+        Ok(Some(reply))
     }
 
     pub async fn store(&self, unit: &Unit, reply: &Value) -> Result<()> {
-        let mut text = reply.to_string();
-        if self.is_sealed {
-            text = unit.kernel.settings().secret_key.seal(&self.key_hash, &text)?;
+        let mut reply = reply.clone();
+        if let Some(secret) = self.secret_in(&mut reply) {
+            *secret = unit.kernel.settings().secret_key.seal(&self.key_hash, secret)?;
         }
-        unit.tx.run(sql!("UPDATE replays SET reply = $2 WHERE key_hash = $1", self.key_hash.clone(), text)).await?;
+        let update =
+            sql!("UPDATE replays SET reply = $2 WHERE key_hash = $1", self.key_hash.clone(), reply.to_string());
+        unit.tx.run(update).await?;
         Ok(())
+    }
+
+    fn secret_in<'a>(&self, reply: &'a mut Value) -> Option<&'a mut String> {
+        if let Value::String(text) = reply.get_mut(self.secret_field?)? { Some(text) } else { None }
     }
 }

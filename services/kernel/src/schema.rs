@@ -28,7 +28,7 @@ pub(crate) fn input(describe: Describe, access: Access, effect: Effect) -> (Stri
     let for_pipeline = [
         ("project_id", access != Access::Public),
         ("agent_id", access != Access::Public),
-        ("idempotency_key", matches!(effect, Effect::Creates | Effect::IssuesSecret)),
+        ("idempotency_key", matches!(effect, Effect::Creates | Effect::IssuesSecret(_))),
     ];
     let properties = schema.ensure_object().entry("properties").or_insert(json!({}));
     for (name, applies) in for_pipeline {

@@ -44,6 +44,21 @@ impl State {
     }
 }
 
+/// Sent when dropped, because Postgres may well commit a call whose client hangs up during the commit.
+struct Announcement<'a> {
+    kernel: &'a Kernel,
+    project: Option<ProjectId>,
+    news: News,
+}
+
+impl Drop for Announcement<'_> {
+    fn drop(&mut self) {
+        if let Some(project) = self.project {
+            self.kernel.signals().announce(project, std::mem::take(&mut self.news));
+        }
+    }
+}
+
 impl Kernel {
     /// For a command run on the server's own machine, which needs no credential. It starts in no org.
     pub fn command(&self, action: &'static str) -> Unit {
@@ -111,15 +126,15 @@ impl Unit {
             let actor = entry.actor.as_ref().context("a change was recorded on nobody's behalf")?;
             entry.write(&self.tx, actor, self.origin, now).await?;
         }
+        let news = std::mem::take(&mut self.state().news);
+        let project = project.filter(|_| entry.is_some() || news.wakes_claims());
+        let announcement = Announcement { kernel: &self.kernel, project, news };
         self.tx.commit().await?;
+        drop(announcement);
 
         let mut state = self.state();
         state.holds_project_lock = false;
         state.has_committed_a_change |= entry.is_some();
-        let news = std::mem::take(&mut state.news);
-        if let Some(project) = project.filter(|_| entry.is_some() || news.wakes_claims()) {
-            self.kernel.signals().announce(project, news);
-        }
         if std::mem::take(&mut state.queued_jobs) {
             self.kernel.jobs_queued().notify_one();
         }

@@ -9,9 +9,10 @@ use anyhow::{Context, bail};
 use clap::{Arg, Args};
 use graphban_contract::accounts::Signup;
 use graphban_kernel::{Settings, secrets::SecretKey};
+use ipnet::IpNet;
 use url::Url;
 
-use crate::secret_file;
+use crate::{proxies, secret_file};
 
 #[derive(Args)]
 pub struct Config {
@@ -23,6 +24,11 @@ pub struct Config {
     /// Where people and agents reach the server. Default: the listen address.
     #[arg(long, global = true, env = "GRAPHBAN_PUBLIC_URL", value_name = "GRAPHBAN_PUBLIC_URL", value_parser = origin)]
     public_url: Option<String>,
+
+    /// The proxies whose X-Forwarded-For is believed: addresses or ranges, with commas between them.
+    #[arg(long, global = true, env = "GRAPHBAN_TRUSTED_PROXIES", value_name = "GRAPHBAN_TRUSTED_PROXIES")]
+    #[arg(value_delimiter = ',', value_parser = proxies::network)]
+    pub trusted_proxies: Vec<IpNet>,
 
     /// Who may sign up: open, invite or closed.
     #[arg(long, global = true, env = "GRAPHBAN_SIGNUP", value_name = "GRAPHBAN_SIGNUP")]

@@ -2,9 +2,11 @@
 
 mod admin;
 mod config;
+mod connections;
 mod instance;
 #[cfg(feature = "private-services")]
 mod private;
+mod proxies;
 mod secret_file;
 mod serve;
 

@@ -1,16 +1,17 @@
 use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use graphban_api::Build;
 use graphban_kernel::Kernel;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
+use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::{
     config::Config,
+    connections,
     instance::{Instance, Purpose},
 };
 
@@ -24,11 +25,16 @@ pub async fn serve(config: &Config) -> anyhow::Result<()> {
         .with_context(|| format!("can't listen on {}; set GRAPHBAN_LISTEN to another address", config.listen))?;
     let address = listener.local_addr()?;
     let instance = Instance::open(config, config.settings(address)?, Purpose::Serve).await?;
-    let served = serve_until_stopped(&instance.kernel, listener, address).await;
+    let served = serve_until_stopped(config, &instance.kernel, listener, address).await;
     served.and(instance.close().await)
 }
 
-async fn serve_until_stopped(kernel: &Kernel, listener: TcpListener, address: SocketAddr) -> anyhow::Result<()> {
+async fn serve_until_stopped(
+    config: &Config,
+    kernel: &Kernel,
+    listener: TcpListener,
+    address: SocketAddr,
+) -> anyhow::Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let first_link = graphban_accounts::first_account_link(kernel).await.map_err(|error| error.report("start"))?;
     println!("Graphban {} is listening on http://{address}", BUILD.version);
@@ -42,9 +48,8 @@ async fn serve_until_stopped(kernel: &Kernel, listener: TcpListener, address: So
         async move { kernel.run_background().await }
     });
     let router = graphban_api::router(kernel.clone(), BUILD).merge(graphban_web::router(kernel.clone()));
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
-        .with_graceful_shutdown(kernel.stopping().clone().cancelled_owned());
+    let router = router.layer(CatchPanicLayer::new());
+    let server = connections::serve(listener, router, config.trusted_proxies.as_slice().into(), kernel.stopping());
     let stop = async {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -54,7 +59,7 @@ async fn serve_until_stopped(kernel: &Kernel, listener: TcpListener, address: So
         tokio::time::sleep(DRAIN).await;
     };
     tokio::select! {
-        served = server => served?,
+        () = server => {}
         () = stop => tracing::warn!("stopping with calls still in flight"),
     }
     Ok(background.await?)

@@ -79,10 +79,11 @@ pub fn leave(visit: &Visit, address: &str) -> Reply {
     Ok(([Cookie::Session.clear(&visit.kernel)], Redirect::to(address)).into_response())
 }
 
-pub async fn sign_out(visit: Visit) -> Reply {
+pub async fn sign_out(mut visit: Visit) -> Reply {
+    visit.forget_org();
     match visit.run(Logout {}).await {
         // The session would live on, so the visitor must not be told that it ended.
-        Err(failure) if failure.http_status() >= 500 => Err(failure.into()),
+        Err(failure) if !failure.is_unauthenticated() => Err(failure.into()),
         _ => leave(&visit, visit.next().unwrap_or("/signin")),
     }
 }

@@ -43,8 +43,8 @@ async fn serve(kernel: &Kernel, protocol: &Protocol, request: Request) -> Result
     let (mut parts, body) = request.into_parts();
     let body = body::read(&parts.headers, body).await?;
     let exchange = Arc::new(Exchange::new(sender::describe(kernel, &parts, Origin::Mcp)?));
-    if matches!(exchange.request.credential, Credential::Missing) {
-        // Nothing that the message says could change the answer, so it is not parsed.
+    // With no credential, nothing that the message says could change the answer, so it is not parsed.
+    if matches!(exchange.request.credential, Credential::Missing) || body.len() > body::LARGE_BYTES {
         kernel.identify(&exchange.request).await?;
     }
 

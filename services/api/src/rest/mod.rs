@@ -38,6 +38,9 @@ async fn serve(kernel: &Kernel, operation: &Declared, request: Request) -> Resul
     let (mut parts, body) = request.into_parts();
     let body = body::read(&parts.headers, body).await?;
     let request = sender::describe(kernel, &parts, Origin::Rest)?;
+    if body.len() > body::LARGE_BYTES && operation.access != Access::Public {
+        kernel.identify(&request).await?;
+    }
     match arguments::gather(operation, &mut parts, body).await {
         Ok(arguments) => Ok(Json(kernel.call(&request, operation, arguments).await?)),
         Err(malformed) => {

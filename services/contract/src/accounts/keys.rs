@@ -56,6 +56,7 @@ impl Operation for CreateApiKey {
     const ROUTE: Route = Route(Method::Post, "/api/api-keys");
     const ACCESS: Access = Access::Org(Right::Write);
     const AUDIENCE: Audience = Audience::People;
+    const EFFECT: Effect = Effect::IssuesSecret("plaintext");
     type Output = CreatedApiKey;
 }
 

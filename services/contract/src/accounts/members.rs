@@ -117,6 +117,7 @@ impl Operation for CreateInvitation {
     const ROUTE: Route = Route(Method::Post, "/api/invitations");
     const ACCESS: Access = Access::Org(Right::Admin);
     const AUDIENCE: Audience = Audience::People;
+    const EFFECT: Effect = Effect::IssuesSecret("link");
     type Output = CreatedInvitation;
 }
 

@@ -99,7 +99,7 @@ impl Operation for RegisterAgent {
     const NAME: &str = "register_agent";
     const ROUTE: Route = Route(Method::Post, "/api/agents");
     const ACCESS: Access = Access::Project(Right::Write);
-    const EFFECT: Effect = Effect::IssuesSecret;
+    const EFFECT: Effect = Effect::IssuesSecret("agent_id");
     const TOOLSETS: &[Toolset] = Toolset::BOTH;
     type Output = Registration;
 }

@@ -48,7 +48,7 @@ impl Operation for MintEnrolment {
     const NAME: &str = "mint_enrolment";
     const ROUTE: Route = Route(Method::Post, "/api/fleet/seats");
     const ACCESS: Access = Access::Project(Right::Write);
-    const EFFECT: Effect = Effect::IssuesSecret;
+    const EFFECT: Effect = Effect::IssuesSecret("enrolment_code");
     const ROLES: &[Role] = &[Role::Planner];
     type Output = Enrolment;
 }
@@ -117,7 +117,7 @@ impl Operation for CreateChildKey {
     const ROUTE: Route = Route(Method::Post, "/api/fleet/child-keys");
     const ACCESS: Access = Access::Project(Right::Write);
     const AUDIENCE: Audience = Audience::Route;
-    const EFFECT: Effect = Effect::IssuesSecret;
+    const EFFECT: Effect = Effect::IssuesSecret("plaintext");
     type Output = ChildKey;
 }
 
@@ -165,7 +165,7 @@ impl Operation for Delegate {
     const NAME: &str = "delegate";
     const ROUTE: Route = Route(Method::Post, "/api/items/{id}/delegation");
     const ACCESS: Access = Access::Project(Right::Write);
-    const EFFECT: Effect = Effect::IssuesSecret;
+    const EFFECT: Effect = Effect::IssuesSecret("enrolment_code");
     const ROLES: &[Role] = &[Role::Planner];
     const ITEM_ARGUMENTS: &[&str] = &["id"];
     type Output = Delegated;

@@ -20,10 +20,8 @@ pub async fn setup_project(call: &Call, _: SetupProject) -> Result<Checklist> {
         call.project.id,
     );
     let progress: Progress = call.tx.row(select).await?.ok_or_else(Error::no_such_project)?;
-    // Redis may be slow, so no connection or lock is held while it is asked.
-    call.commit().await?;
     // A key that reaches every project leaves no trace in this one until it writes.
-    let has_agent = progress.has_agent || !call.kernel.presence().last_seen(call.project.id).await.is_empty();
+    let has_agent = progress.has_agent || !call.last_seen().await?.is_empty();
 
     let set_invariants = format!("PATCH /api/projects/{} with invariants: what done means here", call.project.id);
     let steps = [
