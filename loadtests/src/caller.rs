@@ -30,7 +30,8 @@ pub struct Identity {
 pub struct Caller {
     connection: Connection,
     via: Via,
-    agent_id: Option<String>,
+    /// Any of the key's agents can take its turn on the connection.
+    pub agent_id: Option<String>,
 }
 
 impl Caller {

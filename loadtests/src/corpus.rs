@@ -112,6 +112,11 @@ impl Corpus {
         format!("packages/{}/src/{}/{}.rs", word_at(TAGS + package), word_at(TAGS + PACKAGES + module), word_at(file))
     }
 
+    /// One that collides with none of another `number`.
+    pub fn file_of_its_own(&mut self, number: usize) -> String {
+        self.file().replace(".rs", &format!("_{number}.rs"))
+    }
+
     /// One to three in a package. One in thirty is a glob over a directory.
     pub fn touchpoints(&mut self) -> Vec<String> {
         let package = self.skewed_below(PACKAGES);

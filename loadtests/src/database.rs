@@ -21,7 +21,12 @@ impl Database {
     }
 
     pub async fn run(&self, sql: &str) -> Result<()> {
-        self.pipe("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1"], sql).await.map(drop)
+        self.query(sql).await.map(drop)
+    }
+
+    /// Returns the bare values of the result.
+    pub async fn query(&self, sql: &str) -> Result<String> {
+        self.pipe("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--tuples-only", "--no-align"], sql).await
     }
 
     /// Feeds `script` to a client program, and returns what that printed.

@@ -4,9 +4,11 @@
 //! tables to stdout. To measure something new, add a line to [`workloads`].
 
 mod actor;
+mod browser;
 mod caller;
 mod corpus;
 mod database;
+mod fleet;
 mod floor;
 mod http;
 mod measure;
@@ -20,7 +22,7 @@ mod workloads;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 use graphban_local::{Programs, shared_programs_dir};
 use tokio::{
@@ -45,6 +47,11 @@ async fn main() -> ExitCode {
 async fn load_test(options: Options) -> Result<()> {
     options.check()?;
     let workloads = Workloads::named(&options.only)?;
+    // The servers inherit the limit.
+    let open_files = rlimit::increase_nofile_limit(u64::MAX).context("can't raise the limit on open files")?;
+    if workloads.has_fleet {
+        fleet::check_open_files(options.agents, open_files)?;
+    }
     let binary = match &options.server {
         Some(path) => path.clone(),
         None => server::build().await?,

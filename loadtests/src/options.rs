@@ -19,15 +19,20 @@ pub struct Options {
     #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub items: Vec<u32>,
 
-    /// The longest that one measurement takes.
-    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..=600))]
+    /// The longest that one measurement of throughput takes. One of latency gets a third of it.
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..=600))]
     pub seconds: u32,
 
     /// How many call at once when throughput is measured.
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..=128))]
     pub callers: u32,
 
-    /// Only the workloads with one of these in their name. `throughput` and `latency` name whole tables.
+    /// How many agents the fleet has. Half of them hold an item, and half wait for one.
+    #[arg(long, default_value_t = 1_000, value_parser = value_parser!(u32).range(2..=10_000))]
+    pub agents: u32,
+
+    /// Only the workloads with one of these in their name. `throughput`, `latency`, `pages` and `fleet` name whole
+    /// tables.
     #[arg(long, value_delimiter = ',', value_name = "NAME")]
     pub only: Vec<String>,
 

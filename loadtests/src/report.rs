@@ -2,9 +2,11 @@
 
 use std::{thread::available_parallelism, time::Duration};
 
+use graphban_contract::{fleet::HEARTBEAT_INTERVAL_SECONDS, limits::WAIT_SECONDS};
 use indicatif::HumanCount;
 
 use crate::{
+    fleet::{self, Fleet},
     measure::{LATENCY, Measurement, THROUGHPUT},
     options::{Options, Shape, Via},
     server::Memory,
@@ -15,6 +17,8 @@ use crate::{
 pub struct Report {
     pub throughput: Vec<Throughput>,
     pub latency: Vec<Latency>,
+    pub pages: Vec<Latency>,
+    pub fleet: Option<Fleet>,
     /// After each stage of the run.
     pub memory: Vec<(String, Memory)>,
 }
@@ -60,8 +64,15 @@ impl Latency {
 
 impl Report {
     pub fn markdown(&self, options: &Options) -> String {
-        let sections = [self.throughput(options), self.scaling(options), self.latency(options), self.memory()];
-        sections.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        let sections = [
+            self.throughput(options),
+            self.scaling(options),
+            self.latency(options),
+            self.pages(options),
+            self.memory(),
+        ];
+        let fleet = self.fleet.iter().flat_map(|fleet| [fleet.calls(options), fleet.new_work(), fleet.memory()]);
+        sections.into_iter().chain(fleet).flatten().collect::<Vec<_>>().join("\n")
     }
 
     fn throughput(&self, Options { callers, seconds, .. }: &Options) -> Option<String> {
@@ -89,23 +100,89 @@ impl Report {
 
     fn latency(&self, options: &Options) -> Option<String> {
         let about = format!(
-            "p50 / p99 in milliseconds, for one caller through {}. Each row ends after {} calls, {} s or {}% more \
-             items. The colliding items are in a project of their own.",
-            options.via[0], LATENCY.steps, options.seconds, LATENCY.growth_percent,
+            "p50 / p99 in milliseconds, for one caller through {}. Each row ends after {} calls, {:.1} s or {}% more \
+             items. The colliding items are in a project of their own. Agents that register stay on the roster, \
+             so it is longer at each size.",
+            options.via[0],
+            LATENCY.steps,
+            LATENCY.time(options.seconds).as_secs_f64(),
+            LATENCY.growth_percent,
         );
-        let rows = by_size(&self.latency, |row| row.name.clone())
-            .into_iter()
-            .map(|rows| [rows[0].name.clone()].into_iter().chain(rows.iter().map(|row| row.cell())).collect());
-        section("Latency", &about, &["Tool"], &sizes(&options.items), rows)
+        section("Latency", &about, &["Tool"], &sizes(&options.items), across_sizes(&self.latency))
+    }
+
+    fn pages(&self, options: &Options) -> Option<String> {
+        let about = "p50 / p99 in milliseconds, until a signed-in person has the whole HTML.";
+        section("Pages", about, &["Page"], &sizes(&options.items), across_sizes(&self.pages))
     }
 
     fn memory(&self) -> Option<String> {
-        let rows = self.memory.iter().map(|(stage, Memory { resident, peak })| {
-            vec![stage.clone(), format!("{resident:.0}"), format!("{peak:.0}")]
-        });
-        let about = "One server process for the whole run.";
-        section("Memory", about, &["After"], &["Resident MB", "Peak MB"].map(String::from), rows)
+        memory("Memory", "One server process for every size.", "After", &self.memory)
     }
+}
+
+impl Fleet {
+    fn calls(&self, options: &Options) -> Option<String> {
+        let about = format!(
+            "Two server processes share one project. On the first, {} agents each hold an item. On the second, {} \
+             are parked on claims of {WAIT_SECONDS} s. Each agent heartbeats every {} s, evenly spread, where a real \
+             one would every {HEARTBEAT_INTERVAL_SECONDS} s. The other calls go to both processes at a set pace, for \
+             {} s. All go through {}, and are timed from when they were due, which adds the generator's own delay \
+             of a millisecond or so.",
+            count(self.holding),
+            count(self.parked),
+            fleet::HEARTBEAT_EVERY.as_secs(),
+            fleet::OTHER_CALLS_FOR.as_secs(),
+            options.via[0],
+        );
+        let rows = self.calls.iter().map(|Latency { name, measured }| {
+            [name.clone(), count(measured.steps), rate(measured.per_second)]
+                .into_iter()
+                .chain(spread(measured))
+                .collect()
+        });
+        let figures = ["Calls", "Calls/s", "p50 ms", "p99 ms", "Max ms"].map(String::from);
+        section("Fleet", &about, &["Tool"], &figures, rows)
+    }
+
+    fn new_work(&self) -> Option<String> {
+        let fleet::NewWork { from_start, from_reply, transactions } = &self.new_work;
+        let about = format!(
+            "{} items were created on the first process, one at a time, while the heartbeats went on. Each cost {:.1} \
+             Postgres transactions above a background of {} a second. That includes its create, the claim, and the \
+             winner's handing over and parking again. If every parked agent looked, it would be {} or more.",
+            from_start.steps,
+            transactions.per_step,
+            rate(transactions.background_per_second),
+            count(self.parked),
+        );
+        let rows = [("the create's reply", from_reply), ("the create's start", from_start)]
+            .map(|(from, measured)| [from.to_owned()].into_iter().chain(spread(measured)).collect());
+        let figures = ["p50 ms", "p99 ms", "Max ms"].map(String::from);
+        section("Fleet: new work", &about, &["To the winning claim's reply, from"], &figures, rows.into_iter())
+    }
+
+    fn memory(&self) -> Option<String> {
+        memory("Fleet: memory", "At the end, with every agent still connected.", "Process", &self.memory)
+    }
+}
+
+fn memory(title: &str, about: &str, label: &str, rows: &[(String, Memory)]) -> Option<String> {
+    let rows = rows
+        .iter()
+        .map(|(name, Memory { resident, peak })| vec![name.clone(), format!("{resident:.0}"), format!("{peak:.0}")]);
+    section(title, about, &[label], &["Resident MB", "Peak MB"].map(String::from), rows)
+}
+
+fn spread(measured: &Measurement) -> [String; 3] {
+    [measured.p50, measured.p99, measured.max].map(milliseconds)
+}
+
+/// A line for each workload, with a cell for each size.
+fn across_sizes(rows: &[Latency]) -> impl Iterator<Item = Vec<String>> {
+    let line =
+        |rows: Vec<&Latency>| [rows[0].name.clone()].into_iter().chain(rows.iter().map(|row| row.cell())).collect();
+    by_size(rows, |row| row.name.clone()).into_iter().map(line)
 }
 
 /// Gathers each workload's rows, one for each size.
@@ -160,7 +237,7 @@ mod tests {
     fn a_rate_is_compared_with_its_own_floor_and_its_own_smaller_size() {
         let row = |via, items, per_second, floor| {
             let (p50, p99) = (Duration::from_micros(1_500), Duration::from_millis(9));
-            let measured = Measurement { steps: 1, per_second, p50, p99 };
+            let measured = Measurement { steps: 1, per_second, p50, p99, max: p99 };
             Throughput { name: "read".into(), shape: Shape::OneProject, via, items, measured, floor }
         };
         let throughput = vec![

@@ -1,6 +1,6 @@
-//! The order of a run: grow the projects to each size, and measure there.
+//! The order of a run: the fleet, then grow the projects to each size, and measure there.
 
-use std::time::Instant;
+use std::{mem, time::Instant};
 
 use anyhow::{Context, Result};
 use indicatif::HumanCount;
@@ -8,8 +8,8 @@ use rand::prelude::*;
 
 use crate::{
     actor::Actor,
-    caller::{Caller, Identity},
-    corpus::Corpus,
+    caller::Identity,
+    fleet,
     measure::{self, measure},
     options::{Options, Shape, Via},
     report::{Latency, Report, Throughput},
@@ -21,9 +21,17 @@ use crate::{
 pub async fn run(options: &Options, workloads: &Workloads, stack: &Stack) -> Result<Report> {
     let memory_after = |stage: String| stack.server.memory().map(|memory| (stage, memory));
     let mut report = Report::default();
+    // First, while Postgres has no other work left over.
+    if workloads.has_fleet {
+        report.fleet = Some(fleet::run(options, stack).await.context("the fleet failed")?);
+    }
+    if !workloads.has_sizes() {
+        return Ok(report);
+    }
     report.memory.extend(memory_after("Starting".into()));
     let tenants = Tenants::sign_up(options, workloads, stack).await.context("signing up failed")?;
-    let mut run = Run { options, stack, tenants: &tenants, seeds: SmallRng::seed_from_u64(0), report };
+    let mut run =
+        Run { options, stack, tenants: &tenants, seeds: SmallRng::seed_from_u64(0), has_dead_rows: false, report };
 
     for &size in &options.items {
         run.seed(size).await.context("seeding failed")?;
@@ -32,8 +40,13 @@ pub async fn run(options: &Options, workloads: &Workloads, stack: &Stack) -> Res
         for (workload, floor) in workloads.throughput.iter().filter(|(workload, _)| workload.adds == 0) {
             run.throughput(workload, floor, size).await?;
         }
+        for workload in &workloads.pages {
+            let row = run.latency(workload, size).await?;
+            run.report.pages.push(row);
+        }
         for workload in &workloads.latency {
-            run.latency(workload, size).await?;
+            let row = run.latency(workload, size).await?;
+            run.report.latency.push(row);
         }
         for (workload, floor) in workloads.throughput.iter().filter(|(workload, _)| workload.adds > 0) {
             run.throughput(workload, floor, size).await?;
@@ -57,7 +70,8 @@ impl Tenants {
     async fn sign_up(options: &Options, workloads: &Workloads, stack: &Stack) -> Result<Self> {
         let sign_up = |number, agents| Tenant::sign_up(stack.server.address, number, agents);
         let has_shape = |shape| !workloads.throughput.is_empty() && options.shape.contains(&shape);
-        let has_place = |place| workloads.latency.iter().any(|workload| workload.place == place);
+        let has_place =
+            |place| workloads.latency.iter().chain(&workloads.pages).any(|workload| workload.place == place);
 
         let (main, crowded, spare) = (sign_up(0, options.callers).await?, sign_up(1, 2).await?, sign_up(2, 0).await?);
         let mut own_orgs = Vec::new();
@@ -78,6 +92,7 @@ struct Run<'a> {
     stack: &'a Stack,
     tenants: &'a Tenants,
     seeds: SmallRng,
+    has_dead_rows: bool,
     report: Report,
 }
 
@@ -87,6 +102,7 @@ impl<'a> Run<'a> {
         eprintln!("Seeding to {} items", HumanCount(size.into()));
         let (start, size) = (Instant::now(), size as usize);
         if *is_main_used {
+            main.fill_review_queue(size).await?;
             main.grow_to(size).await?;
         }
         for (index, tenant) in own_orgs.iter().enumerate() {
@@ -109,7 +125,7 @@ impl<'a> Run<'a> {
             };
             let items = || tenants.iter().map(Tenant::size).sum::<usize>() as u64;
             for &via in &options.via {
-                self.clear_dead_rows().await?;
+                self.prepare_for(workload).await?;
                 let mut actors = Vec::new();
                 for tenant in tenants {
                     for agent in &tenant.agents {
@@ -127,7 +143,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    async fn latency(&mut self, workload: &Workload, size: u32) -> Result<()> {
+    async fn latency(&mut self, workload: &Workload, size: u32) -> Result<Latency> {
         let Tenants { main, crowded, spare, .. } = self.tenants;
         let (tenant, identity) = match workload.place {
             Place::Project => (main, &main.agents[0]),
@@ -135,22 +151,23 @@ impl<'a> Run<'a> {
             Place::CrowdedProject => (crowded, &crowded.agents[0]),
             Place::SpareOrg => (spare, &spare.org_key),
         };
-        self.clear_dead_rows().await?;
+        self.prepare_for(workload).await?;
         let actor = self.actor(tenant, identity, self.options.via[0]).await?;
         let limit = measure::LATENCY.limit(workload, size, self.options.seconds);
         let row = Latency { name: workload.name.clone(), measured: measure(workload, &mut [actor], limit).await? };
         eprintln!("  {} | {} | {} calls", row.name, row.cell(), row.measured.steps);
-        self.report.latency.push(row);
+        Ok(row)
+    }
+
+    /// Clears dead rows, so that no workload pays for the one before it.
+    async fn prepare_for(&mut self, workload: &Workload) -> Result<()> {
+        if mem::replace(&mut self.has_dead_rows, !workload.only_reads) {
+            self.stack.database.run("VACUUM (INDEX_CLEANUP ON)").await?;
+        }
         Ok(())
     }
 
-    /// So that no workload pays for the one before it.
-    async fn clear_dead_rows(&self) -> Result<()> {
-        self.stack.database.run("VACUUM (INDEX_CLEANUP ON)").await
-    }
-
     async fn actor(&mut self, tenant: &'a Tenant, identity: &Identity, via: Via) -> Result<Actor<'a>> {
-        let caller = Caller::connect(tenant.address, via, identity).await?;
-        Ok(Actor { caller, corpus: Corpus::seeded(self.seeds.random()), tenant })
+        Actor::connect(tenant, tenant.address, via, identity, self.seeds.random()).await
     }
 }

@@ -45,6 +45,22 @@ fn withhold(command: &mut Command, is_withheld: impl Fn(&str) -> bool) {
     }
 }
 
+/// Nothing is dropped when the generator is killed. The signal follows the spawning thread, which is the main one.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "there is no safe way to make this call between fork and exec")]
+fn end_with_this_process(command: &mut Command) {
+    use nix::{errno::Errno, sys::prctl::set_pdeathsig, sys::signal::Signal, unistd::Pid};
+
+    let parent = Pid::this();
+    let between_fork_and_exec = move || {
+        set_pdeathsig(Signal::SIGKILL)?;
+        // A parent that has died already sends no signal.
+        if Pid::parent() == parent { Ok(()) } else { Err(Errno::ESRCH.into()) }
+    };
+    // SAFETY: the closure only makes system calls. It neither allocates nor takes a lock.
+    unsafe { command.pre_exec(between_fork_and_exec) };
+}
+
 pub struct Server {
     /// Always a loopback address.
     pub address: SocketAddr,
@@ -65,6 +81,8 @@ impl Server {
         withhold(&mut command, |name| name.starts_with("GRAPHBAN_") && name != POOL_SIZE);
         command.envs([("DATABASE_URL", database_url), ("REDIS_URL", redis_url)]).env("GRAPHBAN_DATA_DIR", data_dir);
         command.envs([("GRAPHBAN_LISTEN", "127.0.0.1:0"), ("GRAPHBAN_SIGNUP", "open")]);
+        #[cfg(target_os = "linux")]
+        end_with_this_process(&mut command);
         let mut child = (command.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn())
             .with_context(|| format!("can't run {}; --server takes the path of a graphban binary", binary.display()))?;
         let pid = child.id().context("the server ended at once")?;

@@ -1,6 +1,11 @@
 //! Everything that a run starts, and the temporary directory that holds its data.
 
-use std::{fmt, fs::Permissions, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fmt,
+    fs::Permissions,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use graphban_local::{Postgres, Programs, Redis};
@@ -13,6 +18,7 @@ pub struct Stack {
     /// The server's.
     pub database: Database,
     pub floor: Floor,
+    binary: PathBuf,
     redis: Redis,
     postgres: Postgres,
     dir: TempDir,
@@ -31,7 +37,15 @@ impl Stack {
         database.run("CREATE DATABASE floor").await?;
         let floor = Floor(Database::new(programs, postgres.url_for("postgres", "floor")));
         let server = Server::start(binary, &database.url, &redis.url(), dir.path()).await?;
-        Ok(Self { server, database, floor, redis, postgres, dir })
+        Ok(Self { server, database, floor, binary: binary.to_owned(), redis, postgres, dir })
+    }
+
+    /// Starts two more servers, which share a new database of that name, the Redis and the secret key.
+    pub async fn start_pair(&self, database: &str) -> Result<[Server; 2]> {
+        self.database.run(&format!("CREATE DATABASE {database}")).await?;
+        let (database_url, redis_url) = (self.postgres.url_for("postgres", database), self.redis.url());
+        let start = || Server::start(&self.binary, &database_url, &redis_url, self.dir.path());
+        Ok([start().await?, start().await?])
     }
 
     pub async fn stop(self) -> Result<()> {

@@ -1,29 +1,37 @@
 //! An org with one project, made and filled through the public API.
 
-use std::{cell::RefCell, net::SocketAddr};
+use std::{
+    cell::{Cell, RefCell},
+    net::SocketAddr,
+};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use graphban_contract::{
     ItemId,
     accounts::{CreateApiKey, CreateProject, Register},
-    fleet::RegisterAgent,
+    fleet::{RegisterAgent, Registration},
     limits::{LEASE_SECONDS, PLAN_ITEMS},
-    work::{ClaimNext, Plan, PlanItems},
+    work::{ClaimNext, CreateItem, Plan, PlanItems, UpdateItem},
 };
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use crate::{
+    browser::Session,
     caller::{Caller, Identity},
     corpus::{self, Corpus},
     options::Via,
 };
 
-const TAG: &str = "LOAD";
+pub const TAG: &str = "LOAD";
 const PLANS_AT_ONCE: usize = 4;
 /// How many top-ranked items a claim has to pass over in a crowded project.
 pub const CROWD: usize = 5_000;
+/// One item in this many waits for review, up to the most that `claim_review` chooses among.
+const REVIEW_EVERY: usize = 20;
+const MOST_IN_REVIEW: usize = 200;
 
 pub struct Tenant {
     pub address: SocketAddr,
@@ -31,7 +39,12 @@ pub struct Tenant {
     pub agents: Vec<Identity>,
     /// Bound to no project.
     pub org_key: Identity,
+    /// The owner's, in the web app.
+    pub session: Session,
     pub items: RefCell<Items>,
+    /// Builds what the other agents review, and nothing else.
+    builder: OnceCell<Registration>,
+    in_review: Cell<usize>,
     number: u32,
 }
 
@@ -56,8 +69,8 @@ impl Tenant {
     pub async fn sign_up(address: SocketAddr, number: u32, agents: u32) -> Result<Self> {
         let connect = async |token| Caller::connect(address, Via::Rest, &Identity { token, agent_id: None }).await;
         let (handle, password) = (format!("load{number}"), format!("{:032x}", rand::random::<u128>()));
-        let form =
-            json!({ "name": handle, "email": format!("{handle}@example.com"), "handle": handle, "password": password });
+        let email = format!("{handle}@example.com");
+        let form = json!({ "name": handle, "email": email, "handle": handle, "password": password });
         let session = connect(None).await?.ask::<Register>(form).await?;
 
         let mut owner = connect(Some(session.access_token)).await?;
@@ -69,10 +82,12 @@ impl Tenant {
         let (token, org_key) = (key("project", Some(TAG)).await?, key("org", None).await?);
 
         let org_key = Identity { token: org_key, agent_id: None };
-        let mut tenant = Self { address, agents: Vec::new(), org_key, items: RefCell::default(), number };
+        let session = Session::sign_in(address, session.org, &email, &password).await?;
+        let (items, builder, in_review) = Default::default();
+        let mut tenant = Self { address, agents: Vec::new(), org_key, session, items, builder, in_review, number };
         let mut caller = connect(token.clone()).await?;
         for _ in 0..agents {
-            let agent_id = Some(caller.ask::<RegisterAgent>(json!({})).await?.agent_id);
+            let agent_id = Some(caller.ask::<RegisterAgent>(json!({ "worktree": "main" })).await?.agent_id);
             tenant.agents.push(Identity { token: token.clone(), agent_id });
         }
         Ok(tenant)
@@ -85,6 +100,30 @@ impl Tenant {
 
     pub async fn grow_to(&self, size: usize) -> Result<()> {
         self.add(size.saturating_sub(self.size()), Corpus::plan).await
+    }
+
+    /// Its own worktree makes the other agents independent of it.
+    pub async fn builder(&self) -> Result<&Registration> {
+        let register = async || {
+            let key = Identity { agent_id: None, ..self.agents[0].clone() };
+            let mut caller = Caller::connect(self.address, Via::Rest, &key).await?;
+            caller.ask::<RegisterAgent>(json!({ "worktree": "builder" })).await
+        };
+        self.builder.get_or_try_init(register).await
+    }
+
+    /// Adds the items in review that a project of `size` has. They are new, so that no reviewer has ever held one.
+    pub async fn fill_review_queue(&self, size: usize) -> Result<()> {
+        let builder = Identity { agent_id: Some(self.builder().await?.agent_id.clone()), ..self.agents[0].clone() };
+        let mut builder = Caller::connect(self.address, Via::Rest, &builder).await?;
+        let mut corpus = Corpus::seeded(!(size as u64));
+        while self.in_review.get() < MOST_IN_REVIEW.min(size / REVIEW_EVERY) {
+            let id = builder.ask::<CreateItem>(corpus.item()).await?.item.id;
+            builder.time::<UpdateItem>(json!({ "id": id, "status": "review" })).await?;
+            self.items.borrow_mut().tasks.push(id);
+            self.in_review.update(|count| count + 1);
+        }
+        Ok(())
     }
 
     /// Fills the project with [`CROWD`] top-ranked items that collide with one reservation, above a few that don't.

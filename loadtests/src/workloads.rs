@@ -1,6 +1,6 @@
 //! What is measured: a line for each row of the tables.
 
-use std::time::Duration;
+use std::{slice, time::Duration};
 
 use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
@@ -8,7 +8,7 @@ use graphban_contract::{
     Operation,
     accounts::{CreateProject, ListProjects},
     activity::GetActivity,
-    fleet::RegisterAgent,
+    fleet::{FleetStatus, ProposeAllocation, RecordAttempt, RegisterAgent},
     work::*,
 };
 use indicatif::HumanCount;
@@ -49,6 +49,8 @@ fn latency() -> Vec<Workload> {
         tool::<GenerateDigest>("", |_| json!({})),
         tool::<GetActivity>("", |_| json!({})),
         tool::<GetActivity>("one item", |a| json!({ "id": a.any_item() })),
+        tool::<FleetStatus>("", |_| json!({})),
+        tool::<ProposeAllocation>("", |_| json!({})),
         steps("claim_next", async |a| Ok(a.claim_and_release::<ClaimNext>().await?.done)),
         steps(&crowded, async |a| Ok(a.claim_and_release::<ClaimNext>().await?.done)).at(Place::CrowdedProject),
         steps("claim_cluster", async |a| Ok(a.claim_and_release::<ClaimCluster>().await?.done)),
@@ -56,6 +58,13 @@ fn latency() -> Vec<Workload> {
         steps("heartbeat", async |a| a.while_holding::<Heartbeat>().await),
         steps("release_item", async |a| Ok(a.claim_and_release::<ClaimNext>().await?.undone)),
         steps("update_item, to review", async |a| a.hand_over().await),
+        steps("claim_review", async |a| Ok(a.claim_and_release::<ClaimReview>().await?.done)),
+        steps("release_item, a review", async |a| Ok(a.claim_and_release::<ClaimReview>().await?.undone)),
+        steps("sign_off", async |a| a.sign_off().await),
+        steps("bounce", async |a| a.bounce().await),
+        steps("assign_role", async |a| a.assign_role().await),
+        steps("delegate", async |a| a.delegate().await),
+        tool::<RecordAttempt>("", |a| a.attempt()),
         tool::<UpdateItem>("priority", |a| json!({ "id": a.any_item(), "priority": a.corpus.priority() })),
         tool::<UpdateItem>("description", |a| json!({ "id": a.any_item(), "description": a.corpus.description() })),
         tool::<UpdateItem>("touchpoints", |a| json!({ "id": a.any_item(), "touchpoints": a.corpus.touchpoints() })),
@@ -65,7 +74,49 @@ fn latency() -> Vec<Workload> {
         steps("create_item", async |a| a.create().await).adding(1),
         steps("plan_items, 10 items", async |a| a.plan(10).await).adding(10),
         tool::<RegisterAgent>("", |_| json!({})).at(Place::ProjectKey),
+        steps("register_agent, on a seat", async |a| Ok(a.seat_a_worker("staying").await?.registered)),
+        steps("mint_enrolment", async |a| Ok(a.seat_a_worker("staying").await?.minted)),
+        steps("retire_wave, one agent with an item", async |a| a.retire_wave().await),
         tool::<CreateProject>("", |a| a.new_project()).at(Place::SpareOrg),
+    ]
+}
+
+/// One signed-in person.
+fn pages() -> Vec<Workload> {
+    let search = async |a: &mut Actor| {
+        let query = format!("?query={}", a.corpus.common_word());
+        a.visit_project(&query).await
+    };
+    let item = async |a: &mut Actor| {
+        let path = format!("items/{}", a.any_item());
+        a.visit(&path).await
+    };
+    let pages = [
+        steps("board", async |a| a.visit_project("").await),
+        steps("board, searched for a common word", search),
+        steps("list", async |a| a.visit_project("/list").await),
+        steps("queue", async |a| a.visit_project("/queue").await),
+        steps("item", item),
+        steps("activity", async |a| a.visit_project("/activity").await),
+        steps("review queue", async |a| a.visit_project("/review").await),
+        steps("Fleet", async |a| a.visit_project("/fleet").await),
+    ];
+    pages.map(|page| Workload { only_reads: true, ..page }).into()
+}
+
+/// What goes on beside a fleet's heartbeats. None of it gives a parked agent anything to claim.
+pub fn beside_the_fleet() -> Vec<Workload> {
+    let blocked = |a: &mut Actor| {
+        let mut item = a.corpus.item();
+        (item["status"], item["blocker"]) = ("blocked".into(), a.corpus.title().into());
+        item
+    };
+    vec![
+        tool::<GetItemDetails>("", |a| json!({ "id": a.any_item() })),
+        tool::<CreateItem>("blocked", blocked),
+        tool::<AddComment>("", |a| json!({ "id": a.any_item(), "text": a.corpus.description() })),
+        tool::<SearchItems>("a common word", |a| json!({ "query": a.corpus.common_word() })),
+        tool::<FleetStatus>("", |_| json!({})),
     ]
 }
 
@@ -91,6 +142,8 @@ pub struct Workload {
     pub place: Place,
     /// How many items each step adds to the project.
     pub adds: u32,
+    /// Whether it leaves no dead rows behind.
+    pub only_reads: bool,
 }
 
 impl Workload {
@@ -105,41 +158,76 @@ impl Workload {
 
 fn steps(name: &str, step: impl AsyncFn(&mut Actor) -> Result<Duration> + Copy + 'static) -> Workload {
     let step: Box<Step> = Box::new(move |actor| Box::pin(async move { step(actor).await }));
-    Workload { name: name.to_owned(), step, place: Place::Project, adds: 0 }
+    Workload { name: name.to_owned(), step, place: Place::Project, adds: 0, only_reads: false }
 }
 
 /// A single call. `case` tells the rows of one tool apart.
 fn tool<Op: Operation>(case: &str, arguments: fn(&mut Actor) -> Value) -> Workload {
     let name = if case.is_empty() { Op::NAME.to_owned() } else { format!("{}, {case}", Op::NAME) };
-    steps(&name, async move |actor| {
+    let workload = steps(&name, async move |actor| {
         let arguments = arguments(actor);
         actor.caller.time::<Op>(arguments).await
-    })
+    });
+    Workload { only_reads: Op::ACCESS.is_read_only(), ..workload }
 }
 
 pub struct Workloads {
     /// Each with the script of its floor.
     pub throughput: Vec<(Workload, &'static str)>,
     pub latency: Vec<Workload>,
+    pub pages: Vec<Workload>,
+    pub has_fleet: bool,
 }
+
+const TABLES: [&str; 4] = ["throughput", "latency", "pages", "fleet"];
 
 impl Workloads {
     /// Those that one of `words` selects, or all if there are none.
     pub fn named(words: &[String]) -> Result<Self> {
-        let (mut throughput, mut latency) = (throughput(), latency());
-        let selects = |word: &str, table: &str, workload: &Workload| word == table || workload.name.contains(word);
-        for word in words {
-            if !throughput.iter().any(|(workload, _)| selects(word, "throughput", workload))
-                && !latency.iter().any(|workload| selects(word, "latency", workload))
-            {
-                let names = latency.iter().map(|workload| workload.name.as_str()).collect::<Vec<_>>().join("\n  ");
-                bail!("--only {word:?} matches nothing; give throughput, latency, or part of a name:\n  {names}");
-            }
+        if let Some(word) = words.iter().find(|&word| Self::selected(slice::from_ref(word)).is_empty()) {
+            let names: Vec<_> = latency().into_iter().chain(pages()).map(|workload| workload.name).collect();
+            let (tables, names) = (TABLES.join(", "), names.join("\n  "));
+            bail!("--only {word:?} matches nothing; give {tables}, or part of a name:\n  {names}");
         }
-        if !words.is_empty() {
-            throughput.retain(|(workload, _)| words.iter().any(|word| selects(word, "throughput", workload)));
-            latency.retain(|workload| words.iter().any(|word| selects(word, "latency", workload)));
+        Ok(Self::selected(words))
+    }
+
+    fn selected(words: &[String]) -> Self {
+        // A table's name selects that table alone, or `fleet` would bring `fleet_status` along.
+        let (tables, parts): (Vec<_>, Vec<_>) =
+            words.iter().map(String::as_str).partition(|word| TABLES.contains(word));
+        let is_whole = |table| words.is_empty() || tables.contains(&table);
+        let has = |table, workload: &Workload| is_whole(table) || parts.iter().any(|part| workload.name.contains(part));
+        Self {
+            throughput: throughput().into_iter().filter(|(workload, _)| has("throughput", workload)).collect(),
+            latency: latency().into_iter().filter(|workload| has("latency", workload)).collect(),
+            pages: pages().into_iter().filter(|workload| has("pages", workload)).collect(),
+            has_fleet: is_whole("fleet"),
         }
-        Ok(Self { throughput, latency })
+    }
+
+    /// Whether any of them is measured at each size.
+    pub fn has_sizes(&self) -> bool {
+        !(self.throughput.is_empty() && self.latency.is_empty() && self.pages.is_empty())
+    }
+
+    fn is_empty(&self) -> bool {
+        !self.has_sizes() && !self.has_fleet
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fleet_runs_by_default_and_its_name_selects_nothing_else() {
+        let only = |word: &str| Workloads::named(&[word.to_owned()]);
+        let (all, fleet, tool) = (Workloads::named(&[]).unwrap(), only("fleet").unwrap(), only("fleet_s").unwrap());
+
+        assert!(all.has_fleet && all.has_sizes());
+        assert!(fleet.has_fleet && !fleet.has_sizes());
+        assert!(!tool.has_fleet && tool.latency.len() == 1);
+        assert!(only("fleets").is_err());
     }
 }
