@@ -34,10 +34,14 @@ async fn retire(call: &Call, which: Condition) -> Result<Retired> {
     let last_seen = call.last_seen().await?;
     call.lock_project().await?;
     let revoked = revoke(call, which).await?;
+    let ids: Vec<_> = revoked.iter().filter_map(|seat| seat.agent_id.map(|agent| agent.0)).collect();
+    // Items before the agents' rows, as in the agents' own calls, so that the two can't deadlock.
+    let released = for_fleet::release_all(call, &ids).await?;
+    for_fleet::drop_pins(call, &ids).await?;
 
     let update = sql!(
         "UPDATE agents SET retired_at = $2, directive = NULL, version = version + 1 WHERE id = ANY ($1) RETURNING *",
-        revoked.iter().filter_map(|seat| seat.agent_id.map(|agent| agent.0)).collect::<Vec<_>>(),
+        ids.clone(),
         call.now(),
     );
     let mut retired: Vec<Agent> = call.tx.rows(update).await?;
@@ -46,9 +50,6 @@ async fn retire(call: &Call, which: Condition) -> Result<Retired> {
         call.record(&agent.name, ledger::change("retired", false, true));
         call.wake_agent(agent.id);
     }
-    let ids: Vec<_> = retired.iter().map(|agent| agent.id.0).collect();
-    let released = for_fleet::release_all(call, &ids).await?;
-    for_fleet::drop_pins(call, &ids).await?;
 
     let is_online = |agent: &Agent| {
         Presence::is_online(last_seen.get(&agent.id.0).copied().unwrap_or_default().max(agent.last_call_at), call.now())

@@ -59,6 +59,12 @@ fn require_authority(call: &Call, agent: &Agent, role: AgentRole) -> Result<()> 
 
 /// Returns the items that the agent had to give back.
 async fn retask(call: &Call, agent: &Agent, role: AgentRole, reason: Option<String>) -> Result<Vec<ItemId>> {
+    // Items before the agent's row, as in the agent's own calls, so that the two can't deadlock.
+    let released = for_fleet::release_all(call, &[agent.id.0]).await?;
+    if !role.roles().contains(&Role::Worker) {
+        for_fleet::drop_pins(call, &[agent.id.0]).await?;
+    }
+
     let next = match role {
         AgentRole::Worker | AgentRole::AllInOne => "claim_cluster",
         AgentRole::Reviewer => "claim_review",
@@ -75,9 +81,5 @@ async fn retask(call: &Call, agent: &Agent, role: AgentRole, reason: Option<Stri
     call.tx.run(update).await?;
     call.record(&agent.name, ledger::change("role", agent.role.to_string(), role.to_string()));
     call.wake_agent(agent.id);
-
-    if !role.roles().contains(&Role::Worker) {
-        for_fleet::drop_pins(call, &[agent.id.0]).await?;
-    }
-    Ok(for_fleet::release_all(call, &[agent.id.0]).await?.items)
+    Ok(released.items)
 }
