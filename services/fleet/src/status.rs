@@ -46,7 +46,11 @@ pub async fn fleet_status(call: &Call, input: FleetStatus) -> Result<Fleet> {
         },
         shortened: Vec::new(),
     };
-    let room = call.reply_bytes() / 5;
+    let shown = members.into_iter().skip(input.paging.offset() as usize).take(input.paging.limit() as usize);
+    let agents = describe(call, shown.collect(), input.fields).await?;
+
+    // A page has at least one agent, so the lists share what that one leaves.
+    let room = (call.reply_bytes() / 5).min(room_beside(call, agents.first()) / 3);
     let cuts = [
         ("collisions", cut(&mut fleet.collisions, room)),
         ("seats", cut(&mut fleet.seats, room)),
@@ -54,10 +58,12 @@ pub async fn fleet_status(call: &Call, input: FleetStatus) -> Result<Fleet> {
     ];
     fleet.shortened = cuts.into_iter().filter(|&(_, was_cut)| was_cut).map(|(name, _)| name.to_owned()).collect();
 
-    let shown = members.into_iter().skip(input.paging.offset() as usize).take(input.paging.limit() as usize);
-    let agents = describe(call, shown.collect(), input.fields).await?;
     let page = fit::page(agents, fleet.total, input.paging, call.reply_bytes() - fit::json_bytes(&fleet));
     Ok(Fleet { agents: page.results, has_more: page.has_more, ..fleet })
+}
+
+fn room_beside(call: &Call, agent: Option<&Agent>) -> usize {
+    call.reply_bytes().saturating_sub(fit::json_bytes(&agent))
 }
 
 /// Returns whether anything was cut.
@@ -105,10 +111,8 @@ fn view(call: &Call, mut member: Member, agent: Option<agents::Agent>, clues: &C
         Some(Refusal { tool: note.tool.clone(), code: note.code?, message: note.text.clone(), at: note.at })
     };
     let mut holdings: Vec<_> = member.live_leases().map(|lease| lease.id.clone()).collect();
-    holdings.keep_within(call.reply_bytes() / 10);
-    member.leases.keep_within(call.reply_bytes() / 10);
     let agent = agent.as_ref();
-    Ok(Agent {
+    let row = Agent {
         key: member.name,
         label: agent.and_then(|agent| agent.label.clone()),
         registered: member.is_registered,
@@ -126,9 +130,13 @@ fn view(call: &Call, mut member: Member, agent: Option<agents::Agent>, clues: &C
         branch: agent.and_then(|agent| agent.branch.clone()),
         last_seen_at: member.last_seen,
         last_refusal: clues.refusal.and_then(refusal),
-        holdings,
-        leases: (fields == Fields::Full).then_some(member.leases),
+        holdings: Vec::new(),
+        leases: None,
         why,
         stuck,
-    })
+    };
+    let room = (call.reply_bytes() / 10).min(room_beside(call, Some(&row)) / 2);
+    holdings.keep_within(room);
+    member.leases.keep_within(room);
+    Ok(Agent { holdings, leases: (fields == Fields::Full).then_some(member.leases), ..row })
 }

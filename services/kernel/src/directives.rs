@@ -1,14 +1,20 @@
 //! The server can't wake a terminal, so news for an agent rides on its next accepted reply.
 
 use chrono::TimeDelta;
-use graphban_contract::fleet::{Directive, DirectiveType};
+use graphban_contract::{
+    fleet::{Directive, DirectiveType},
+    limits,
+};
 use graphban_db::sql;
 use serde_json::Value;
 
 use crate::{Agent, Error, Result, Unit};
 
+/// The most that a directive's reason takes as JSON, where a character may need six bytes.
+pub(crate) const REASON_BYTES: usize = 6 * limits::TITLE;
+
 /// Notes the agent's call in Postgres, at most once a minute, and takes the directive that it is due.
-/// This comes last in a call, because the agent's row must be locked after the project.
+/// This comes last in a call, because the agent's row must be locked after the project and its items.
 pub(crate) async fn take(unit: &Unit, agent: &Agent) -> Result<Option<Value>> {
     if agent.is_retired {
         let next = "your seat was revoked and your work released: stop, and exit".to_owned();

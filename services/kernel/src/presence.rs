@@ -12,7 +12,7 @@ use graphban_contract::{ErrorCode, ProjectId, Time, fleet::PRESENCE_TTL_SECONDS}
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{ProjectUnit, RedisLink, Result};
+use crate::{ProjectUnit, RedisLink, Result, fit::Part};
 
 const ONLINE_FOR: TimeDelta = TimeDelta::seconds(PRESENCE_TTL_SECONDS as i64);
 const REMEMBERED_FOR: TimeDelta = TimeDelta::days(1);
@@ -106,7 +106,7 @@ impl Presence {
     }
 
     pub fn add_note(&self, project: ProjectId, agent: Uuid, kind: NoteKind, mut note: Note) {
-        note.text.truncate(note.text.floor_char_boundary(NOTE_BYTES));
+        note.text.keep_within(NOTE_BYTES);
         lock(&self.unshared).notes.insert((project, agent, kind), note.clone());
         lock(&self.seen_here).notes.insert((project, agent, kind), note);
     }

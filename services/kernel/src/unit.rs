@@ -11,7 +11,7 @@ use graphban_contract::{
 };
 use graphban_db::{Tenant, Tx, sql};
 
-use crate::{Agent, Kernel, Park, Result, ledger, signals::News};
+use crate::{Agent, Kernel, Park, Result, directives, ledger, signals::News};
 
 /// One attempt at a call or a job: its transaction, and what is to follow the commit.
 ///
@@ -143,7 +143,11 @@ impl Unit {
 
     /// The most that the reply should take as JSON. Only MCP replies land in a model's context.
     pub fn reply_bytes(&self) -> usize {
-        if self.origin == Origin::Mcp { limits::REPLY_BYTES - 1_000 } else { limits::BODY_BYTES }
+        if self.origin != Origin::Mcp {
+            return limits::BODY_BYTES;
+        }
+        let has_directive = self.state().agent.as_ref().is_some_and(|agent| agent.has_directive);
+        limits::REPLY_BYTES - 1_000 - if has_directive { directives::REASON_BYTES } else { 0 }
     }
 
     /// An address in the web app. `path` starts with a slash.
