@@ -110,7 +110,8 @@ CREATE TABLE attempts (
     outcome text NOT NULL,
     duration_seconds float8,
     -- How often the item had been bounced when the run began. Any more, and its work was bounced.
-    bounces_before integer NOT NULL,
+    -- Null if the run built no item, so that no verdict is about it.
+    bounces_before integer,
     -- As the item's details show it.
     report jsonb NOT NULL,
     PRIMARY KEY (org_id, project_id, lane, role, harness, model, id),
@@ -157,7 +158,7 @@ RETURNS TABLE (samples bigint, quality float8, latency_seconds float8) LANGUAGE 
                 WHEN outcome <> 'finished' THEN false
                 -- Only built work gets a verdict.
                 WHEN role <> 'worker' THEN true
-                ELSE (
+                WHEN a.bounces_before IS NOT NULL THEN (
                     SELECT CASE WHEN bounces > a.bounces_before THEN false WHEN status = 'done' THEN true END
                     FROM items WHERE project_id = project AND number = a.number
                 )

@@ -35,7 +35,7 @@ pub async fn record_attempt(call: &Call, input: RecordAttempt) -> Result<Recorde
     let target = id.as_ref().map_or_else(|| format!("attempt:{attempt_id}"), ToString::to_string);
     call.record(target, ledger::change("attempt", (), format!("{} with {}: {}", run.harness, run.model, run.outcome)));
 
-    let (mut collisions, mut bounces_before) = (Vec::new(), 0);
+    let (mut collisions, mut bounces_before) = (Vec::new(), None);
     if let Some(id) = &id {
         call.lock_project().await?;
         let files = run.diff.iter().find_map(|diff| diff.files_changed.as_deref()).unwrap_or_default();
@@ -74,11 +74,15 @@ pub async fn record_attempt(call: &Call, input: RecordAttempt) -> Result<Recorde
 
 /// A report may come before or after the verdict, so the count is taken from when the run's agent first claimed.
 /// One agent that is run again on the same item starts after the bounce that its last run is charged with.
-async fn bounces_when_it_began(call: &Call, item: &item::Model, agent: Option<&Agent>) -> Result<i32> {
+/// `None` if the agent never held the item.
+async fn bounces_when_it_began(call: &Call, item: &item::Model, agent: Option<&Agent>) -> Result<Option<i32>> {
     let builder = match agent {
         Some(agent) => item.builders.0.iter().find(|builder| builder.id == agent.id.0),
         None => item.last_builder(),
     };
+    if agent.is_some() && builder.is_none() {
+        return Ok(None);
+    }
     let select = sql!(
         "SELECT max(bounces_before) FROM attempts
          WHERE project_id = $1 AND number = $2 AND role = 'worker' AND outcome = 'finished'
@@ -89,7 +93,7 @@ async fn bounces_when_it_began(call: &Call, item: &item::Model, agent: Option<&A
     );
     let after_its_last_run =
         call.tx.value::<Option<i32>>(select).await?.map_or(0, |earlier| item.bounces.min(earlier + 1));
-    Ok(builder.map_or(item.bounces, |builder| builder.bounces_before).max(after_its_last_run))
+    Ok(Some(builder.map_or(item.bounces, |builder| builder.bounces_before).max(after_its_last_run)))
 }
 
 /// Returns whether anything was cut.
