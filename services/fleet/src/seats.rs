@@ -81,7 +81,7 @@ pub async fn mint(call: &Call, role: Role, wave: Option<String>, bound_item: Opt
     Ok(enrolment)
 }
 
-/// The seat that `code` names, if this caller can still redeem it. Every refusal is the same, so it gives nothing away.
+/// The seat that `code` names, if this caller can still redeem it.
 pub async fn unused(call: &Call, code: &str) -> Result<seat::Model> {
     let select = sql!(
         "SELECT * FROM seats WHERE code_hash = $1 AND project_id = $2",
@@ -93,12 +93,7 @@ pub async fn unused(call: &Call, code: &str) -> Result<seat::Model> {
     let is_redeemable = |seat: &seat::Model| {
         state(call, seat) == SeatState::Unused && own_seat == seat.child_key_hash.as_ref().map(|_| seat.id)
     };
-    call.tx.row(select).await?.filter(is_redeemable).ok_or_else(|| {
-        Error::unauthorized(
-            "this enrolment code is unknown, used, expired or revoked",
-            "ask whoever gave it to you for a new seat; a code works once, within 30 minutes",
-        )
-    })
+    call.tx.row(select).await?.filter(is_redeemable).ok_or_else(Error::no_such_seat)
 }
 
 pub async fn consume(call: &Call, seat: &seat::Model, agent: &Agent) -> Result<()> {

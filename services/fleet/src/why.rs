@@ -49,7 +49,7 @@ pub fn explain(member: &Member, clues: &Clues, now: Time) -> Why {
     let refused = |note: &Note| format!("Its call to {} was refused: {}.", note.tool, note.text);
     match (refusal, empty_claim) {
         (Some(note), _) if Some(note.at) >= member.last_seen => Why::Stuck(refused(note)),
-        _ if clues.has_directive => Why::Idle(format!("Hears on its next call that it is now a {}.", member.role)),
+        _ if clues.has_directive => Why::Idle(format!("Hears on its next call that its role is now {}.", member.role)),
         _ if member.state != AgentState::Idle => Why::Fine,
         (Some(note), _) if empty_claim.is_none_or(|empty| empty.at < note.at) => Why::Idle(refused(note)),
         (_, Some(note)) => Why::Idle(format!("Found nothing to claim: {}.", note.text)),

@@ -35,6 +35,8 @@ impl Names {
         match (&self.project, &self.item) {
             (Some(_), _) => Error::no_such_project(),
             (None, Some(item)) => Error::no_such_item(item),
+            // A good code would have named its project.
+            (None, None) if self.seat_code.is_some() => Error::no_such_seat(),
             (None, None) => Error::validation(
                 "project_id",
                 "is needed, because this credential reaches several projects or none",

@@ -58,6 +58,14 @@ impl Error {
         Self::not_found("there is no such project", "list_projects shows those that you reach")
     }
 
+    /// The same words whatever is wrong with a seat's code, so that they give nothing away.
+    pub fn no_such_seat() -> Self {
+        Self::unauthorized(
+            "this enrolment code is unknown, used, expired or revoked",
+            "ask whoever gave it to you for a new seat; a code works once, within 30 minutes",
+        )
+    }
+
     /// The refusal of a deletion that has not been confirmed. It is the only error whose field is `confirm`.
     pub fn unconfirmed(what_goes: impl Display) -> Self {
         let mut error = ApiError::new(

@@ -81,7 +81,7 @@ fn check_agent(operation: &Declared, standing: &Standing, names: &Names) -> Resu
     match &standing.project {
         Some(project) if is_write && project.id != agent.project => Err(Error::unauthorized(
             format!("{} is registered in another project", agent.name),
-            format!("call register_agent with project_id {}", project.tag),
+            format!("call register_agent with project_id {} and no agent_id", project.tag),
         )),
         _ => Ok(()),
     }

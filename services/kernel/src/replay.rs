@@ -28,7 +28,7 @@ impl Replay {
         let key = arguments["idempotency_key"].as_str().filter(|key| !key.is_empty())?;
         // Terminals that share a key often send the same arguments, and each must become an agent of its own.
         let takes_a_seat = operation.input_schema["properties"].get(SEAT_ARGUMENT).is_some();
-        if takes_a_seat && arguments[SEAT_ARGUMENT].as_str().is_none_or(str::is_empty) {
+        if takes_a_seat && arguments[SEAT_ARGUMENT].as_str().is_none_or(|code| code.trim().is_empty()) {
             return None;
         }
         // A child key is one caller before it has registered and after.

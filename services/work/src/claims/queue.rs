@@ -54,6 +54,10 @@ pub async fn choose(call: &Call, named: Option<&ItemId>, skip: &[i32], purpose: 
         return Ok(Top::Nothing(empty::because("your role no longer builds".to_owned(), Vec::new(), None).into()));
     }
     let own = claimable::bound_item(call).map(|number| call.project.item_id(number));
+    if let Some(own) = own.as_ref().filter(|own| named.is_none() && skip.contains(&own.number)) {
+        let reason = format!("your seat is for {own} alone, and `skip` passes over it");
+        return Ok(Top::Nothing(empty::because(reason, Vec::new(), None).into()));
+    }
     let Some(id) = named.or(own.as_ref()) else { return top(call, skip, purpose).await };
     if purpose == Purpose::Claim {
         call.lock_project().await?;
