@@ -2,6 +2,7 @@
 
 mod accounts;
 mod api;
+mod fleet;
 mod support;
 mod system;
 mod web;

@@ -98,7 +98,7 @@ async fn a_refused_update_changes_none_of_its_fields() {
     let fine = json!({ "title": "Changed", "description": "Changed", "parent": epic });
 
     for (flaw, code) in [
-        (json!({ "status": "done" }), "unauthorized"),
+        (json!({ "status": "done" }), "conflict"),
         (json!({ "status": "in_progress", "blocker": "stop" }), "conflict"),
         (json!({ "external_ref": "taken" }), "conflict"),
         (json!({ "parent": "APP-99" }), "not_found"),

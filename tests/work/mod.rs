@@ -26,4 +26,4 @@ mod related;
 mod review;
 mod search;
 mod sizes;
-mod steps;
+pub mod steps;

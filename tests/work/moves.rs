@@ -29,13 +29,13 @@ async fn assert_moves(world: &World, agent: &Agent, from: &str, prepare: impl As
 async fn an_agent_moves_an_item_that_nobody_holds() {
     let (world, [agent]) = fleet().await;
     let table = [
-        ("backlog", [OK, OK, OK, OK, OK, DENIED, OK]),
-        ("next", [OK, OK, OK, OK, OK, DENIED, OK]),
-        ("in_progress", [CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, DENIED, OK]),
-        ("review", [CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, DENIED, OK]),
-        ("blocked", [OK, OK, CONFLICT, CONFLICT, OK, DENIED, OK]),
-        ("done", [OK, OK, CONFLICT, CONFLICT, OK, DENIED, OK]),
-        ("cancelled", [OK, OK, CONFLICT, CONFLICT, OK, DENIED, OK]),
+        ("backlog", [OK, OK, OK, OK, OK, CONFLICT, OK]),
+        ("next", [OK, OK, OK, OK, OK, CONFLICT, OK]),
+        ("in_progress", [CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, OK]),
+        ("review", [CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, OK, OK]),
+        ("blocked", [OK, OK, CONFLICT, CONFLICT, OK, CONFLICT, OK]),
+        ("done", [OK, OK, CONFLICT, CONFLICT, OK, CONFLICT, OK]),
+        ("cancelled", [OK, OK, CONFLICT, CONFLICT, OK, CONFLICT, OK]),
     ];
     for (from, expected) in table {
         assert_moves(&world, &agent, from, async |id| drop(set_status(&world, id, from).await), expected).await;
@@ -47,8 +47,8 @@ async fn only_the_holder_moves_a_held_item_and_never_to_done() {
     let (world, [holder, other]) = fleet().await;
     let held = async |id: &str| drop(claim(&holder, id).await);
 
-    assert_moves(&world, &holder, "its own lease", held, [OK, OK, OK, OK, OK, DENIED, OK]).await;
-    let expected = [CONFLICT, CONFLICT, CONFLICT, CONFLICT, CONFLICT, DENIED, CONFLICT];
+    assert_moves(&world, &holder, "its own lease", held, [OK, OK, OK, OK, OK, CONFLICT, OK]).await;
+    let expected = [CONFLICT; 7];
     assert_moves(&world, &other, "another's lease", held, expected).await;
 }
 
