@@ -150,11 +150,10 @@ impl Fleet {
         let about = format!(
             "{} items were created on the first process, one at a time, while the heartbeats went on. Each cost {:.1} \
              Postgres transactions above a background of {} a second. That includes its create, the claim, and the \
-             winner's handing over and parking again. If every parked agent looked, it would be {} or more.",
+             winner's handing over and parking again. Each parked agent that looks for it adds at least one.",
             from_start.steps,
             transactions.per_step,
             rate(transactions.background_per_second),
-            count(self.parked),
         );
         let rows = [("the create's reply", from_reply), ("the create's start", from_start)]
             .map(|(from, measured)| [from.to_owned()].into_iter().chain(spread(measured)).collect());

@@ -27,7 +27,9 @@ pub async fn build() -> Result<PathBuf> {
         executable: PathBuf,
     }
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args(["build", "--release", "--package", "graphban", "--message-format", "json-render-diagnostics"]);
+    cargo.args(["build", "--release", "--bin", "graphban", "--message-format", "json-render-diagnostics"]);
+    // With this package too, the dependencies keep the features that they were just compiled with.
+    cargo.args(["--package", "graphban", "--package", env!("CARGO_PKG_NAME")]);
     // `cargo run` sets these for us. Some build scripts watch them, and would run again.
     withhold(&mut cargo, |name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"));
     let advice = "run this in the checkout, or pass --server PATH";
