@@ -153,7 +153,7 @@ async fn a_client_that_reads_only_after_sending_everything_still_gets_its_answer
 async fn a_parked_claim_ends_when_its_client_hangs_up() {
     for path in ["/api/mcp", "/api/claims/next"] {
         let world = World::new().await;
-        let agents = async || world.person.rest("GET", "/api/agents", Value::Null).await.ok()["total"].take();
+        let agents = async || world.person.rest("GET", "/api/fleet", Value::Null).await.ok()["total"].take();
         let wait = json!({ "wait_seconds": 25 });
         let body = if path == "/api/mcp" { tool_call("claim_next", wait.clone()) } else { wait.clone() }.to_string();
 

@@ -168,12 +168,14 @@ async fn the_instructions_give_the_loop_in_under_a_kilobyte() {
     let result = post(&key.secret, initialize("2025-11-25")).await.ok()["result"].take();
     let instructions = result["instructions"].as_str().unwrap();
 
-    let steps = ["register_agent", "get_context", "claim_cluster", "heartbeat", "status review"];
+    let steps =
+        ["register_agent", "get_context", "claim_cluster", "heartbeat", "status review", "claim_review", "sign_off"];
     assert!(steps.map(|step| instructions.find(step).unwrap()).is_sorted());
     assert!(instructions.len() < 1_000, "{} bytes", instructions.len());
-    let tools = super::tool_list::tools(&key.secret, "?toolset=worker").await;
+    let toolset = async |query| super::tool_list::tools(&key.secret, query).await;
+    let tools = [toolset("?toolset=worker").await, toolset("?toolset=reviewer").await].concat();
     for name in instructions.split(|c: char| !c.is_alphabetic() && c != '_').filter(|word| word.contains('_')) {
         let is_known = |tool: &Value| tool["name"] == name || tool["inputSchema"]["properties"][name].is_object();
-        assert!(tools.iter().any(is_known), "{name} is neither a worker's tool nor an argument");
+        assert!(tools.iter().any(is_known), "{name} is neither a worker's or reviewer's tool nor an argument");
     }
 }

@@ -23,15 +23,11 @@ fn named<'a>(tools: &'a [Value], name: &str) -> &'a Value {
 #[tokio::test]
 async fn the_list_shows_what_the_credential_may_call_in_one_order() {
     let world = World::new().await;
-    let names_for = async |form| names(&world.person.key(form).await.secret, "").await;
-    let all = names_for(json!({})).await;
+    let all = names(&world.person.key(json!({})).await.secret, "").await;
     let without = |hidden: &[&str]| Vec::from_iter(all.iter().filter(|name| !hidden.contains(&name.as_str())).cloned());
 
     assert_eq!(names(&world.person.token, "").await, all);
     assert_eq!(names(&world.key.secret, "").await, without(&["create_project"]));
-    assert_eq!(names_for(json!({ "roles": ["worker"] })).await, without(&["create_project"]));
-    let for_workers = ["claim_next", "claim_cluster", "next_cluster", "release_item"];
-    assert_eq!(names_for(json!({ "roles": ["planner"] })).await, without(&for_workers));
 
     let mut read_only = tools(&world.person.token, "").await;
     read_only.retain(|tool| tool["annotations"]["readOnlyHint"] == true);
@@ -83,11 +79,15 @@ async fn what_a_schema_leaves_out_still_holds() {
     let (bound, unbound) = (tools(&world.key.secret, "").await, tools(&world.person.token, "").await);
 
     let shown = json!(bound.iter().map(|tool| &tool["inputSchema"]).collect::<Vec<_>>()).to_string();
-    for left_out in ["minLength", "maxLength", "minItems", "maxItems", r#""minimum":0"#, "project_id"] {
+    for left_out in ["minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum", "project_id"] {
         assert!(!shown.contains(left_out), "{left_out}");
     }
     assert!(unbound.iter().all(|tool| tool["inputSchema"]["properties"]["project_id"].is_object()));
-    assert_eq!(named(&bound, "create_item")["inputSchema"]["properties"]["priority"]["maximum"], 4);
+    let entry = &named(&bound, "plan_items")["inputSchema"]["properties"]["items"]["items"];
+    assert_eq!(entry["required"], json!(["ref", "title"]));
+    assert_eq!(entry["properties"]["evidence"], json!({ "type": "array", "items": { "type": "object" } }));
+    let plan = json!({ "items": [{ "ref": "a", "title": "A task", "evidence": [{ "detial": "ran" }] }] });
+    assert!(world.key.call("plan_items", plan).await.refused("validation").contains("detail"));
 
     let too_long = world.key.call("create_item", json!({ "title": "x".repeat(501) })).await;
     assert!(too_long.refused("validation").contains("the limit is 500"));

@@ -5,7 +5,6 @@ use crate::limits;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Paging {
-    /// Default 20.
     #[schemars(range(min = 1, max = limits::PAGE_ROWS))]
     pub limit: Option<u32>,
     pub offset: Option<u32>,

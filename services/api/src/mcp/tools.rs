@@ -5,10 +5,6 @@ use std::{collections::HashMap, sync::Arc};
 use graphban_contract::{Audience, Effect, Toolset};
 use graphban_kernel::{Caller, Declared, Registry};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
-use schemars::{
-    Schema,
-    transform::{RecursiveTransform, Transform},
-};
 use serde_json::Value;
 
 use crate::schema;
@@ -41,7 +37,8 @@ impl Catalogue {
 
 impl Forms {
     fn of(operation: &Declared) -> Self {
-        let input = without_limits(operation.input_schema.clone());
+        let mut input = operation.input_schema.clone();
+        abridge(&mut input, 0);
         let input_for_one_project = schema::without(&input, |name| name == "project_id");
 
         let mut for_any_project = Tool::new(operation.name, operation.description.clone(), object(input));
@@ -61,19 +58,22 @@ fn hints(operation: &Declared) -> ToolAnnotations {
         .idempotent(is_read_only || matches!(operation.effect, Effect::Settles | Effect::Destroys))
 }
 
-/// Drops the limits that an agent rarely meets. The pipeline enforces them, and its refusal names the limit.
-fn without_limits(mut input: Value) -> Value {
-    let mut drop_limits = RecursiveTransform(|schema: &mut Schema| {
-        schema.ensure_object().retain(|keyword, value| match keyword.as_str() {
-            "minLength" | "maxLength" | "minItems" | "maxItems" => false,
-            "minimum" => *value != 0,
-            _ => true,
-        });
+/// Drops what an agent rarely needs: limits, and the detail of nested objects. The pipeline enforces all of it, and
+/// its refusal names the limit or the field. `depth` is 1 for an argument, and 2 for a field of one.
+fn abridge(schema: &mut Value, depth: u32) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, _| match keyword.as_str() {
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minimum" | "maximum" => false,
+        "description" | "properties" | "required" | "additionalProperties" => depth < 2,
+        _ => true,
     });
-    if let Ok(schema) = <&mut Schema>::try_from(&mut input) {
-        drop_limits.transform(schema);
+    if let Some(Value::Object(fields)) = keywords.get_mut("properties") {
+        fields.values_mut().for_each(|field| abridge(field, depth + 1));
     }
-    input
+    if let Some(entry) = keywords.get_mut("items") {
+        entry.as_object_mut().and_then(|entry| entry.shift_remove("description"));
+        abridge(entry, depth);
+    }
 }
 
 fn object(schema: Value) -> Arc<JsonObject> {

@@ -49,7 +49,7 @@ impl Operation for ListProjects {
 pub struct CreateProject {
     #[schemars(length(min = 1, max = limits::LABEL))]
     pub name: String,
-    /// Id prefix, such as APP. Derived from the name if absent.
+    /// Id prefix, such as APP.
     #[schemars(length(min = 1, max = limits::TAG))]
     pub tag: Option<String>,
     #[schemars(length(max = limits::NOTE))]

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Access, AgentRole, Audience, Effect, ItemId, Method, Operation, Paging, Right, Route, limits};
 
-/// Suggest a role and a cluster for each online agent. Writes nothing.
+/// Suggest a role and a cluster for each online agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ProposeAllocation {
     #[serde(flatten)]

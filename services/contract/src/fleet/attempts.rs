@@ -14,7 +14,7 @@ words! {
     pub enum Outcome { Finished, GaveUp, Stuck, BudgetSpent, Crashed, Unreachable, NotStarted }
 }
 
-/// Report one supervised run. What is left out is unknown, not 0. Changes no status.
+/// Report one supervised run. What is left out is unknown, not 0.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RecordAttempt {
     pub id: Option<ItemId>,

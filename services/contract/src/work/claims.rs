@@ -237,7 +237,6 @@ pub struct ReleaseItem {
     pub id: ItemId,
     #[serde(default)]
     pub to_status: ReleaseTo,
-    /// Becomes a comment.
     #[schemars(length(max = limits::COMMENT))]
     pub reason: Option<String>,
 }

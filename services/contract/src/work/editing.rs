@@ -74,7 +74,7 @@ impl Operation for CreateItem {
     type Output = CreatedItem;
 }
 
-/// Create several items, all or none. depends_on and parent take refs or existing ids.
+/// Create items as create_item does, all or none. depends_on and parent take refs or ids.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlanItems {
     #[schemars(length(min = 1, max = limits::PLAN_ITEMS))]

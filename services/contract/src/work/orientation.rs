@@ -41,7 +41,7 @@ impl Operation for GetContext {
     type Output = Context;
 }
 
-/// A checklist from an empty project to a useful one. Writes nothing.
+/// A checklist from an empty project to a useful one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SetupProject {}
 

@@ -41,7 +41,7 @@ impl Operation for ClaimReview {
     type Output = ClaimedReview;
 }
 
-/// Accept work in review as done. Effort 3 or more needs a sabotage receipt.
+/// Accept work in review. Effort 3 or more needs sabotage evidence: a claim, a mutation that breaks it, tests_failed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SignOff {
     pub id: ItemId,
