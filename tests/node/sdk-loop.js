@@ -97,9 +97,52 @@ assert.equal((await call("claim_next")).claimed, false);
 assert.equal((await call("next_cluster")).claimed, 0);
 assert.equal((await call("unlink_items", { a, b })).removed, 1);
 assert.ok((await call("get_activity", { id })).total > 0);
+
+// A fleet. `as` is what a call adds to be another agent's.
+async function enrol({ enrolment_code }) {
+  const agent = await call("register_agent", { enrolment_code, agent_id: undefined });
+  return { ...agent, as: { agent_id: agent.agent_id } };
+}
+const delegated = await call("create_item", { title: "Index the uploads", effort: 3, touchpoints: ["db/index.sql"] });
+const worker = await enrol(await call("delegate", { id: delegated.id, lane: "db", tier: "cheap", wave: "one" }));
+assert.equal(worker.assigned.state, "claimed");
+const reviewer = await enrol(await call("mint_enrolment", { role: "reviewer", wave: "one" }));
+assert.equal((await call("claim_review", reviewer.as)).claimed, false);
+const handOver = () => call("update_item", { ...worker.as, id: delegated.id, status: "review" });
+await handOver();
+assert.equal((await call("claim_review", reviewer.as)).sabotage_required, true);
+const bounced = await call("bounce", { ...reviewer.as, id: delegated.id, reason: "No test covers it" });
+assert.equal(bounced.reserved_for, worker.key);
+await handOver();
+const sabotage = { kind: "sabotage", claim: "lookups use the index", mutation: "dropped it", tests_failed: 1 };
+const signed = await call("sign_off", { ...reviewer.as, id: delegated.id, evidence: [sabotage] });
+assert.deepEqual([signed.status, signed.reviewed_by, signed.independence], ["done", reviewer.key, "seat"]);
+await call("record_attempt", {
+  id: delegated.id,
+  target_agent_id: worker.key,
+  harness: "sdk",
+  model: "none",
+  lane: "db",
+  outcome: "finished",
+  duration_seconds: 1.5,
+  diff: { files_changed: ["db/index.sql"] },
+});
+await call("get_item_details", { id: delegated.id });
+for (const fields of ["compact", "full"]) {
+  assert.equal((await call("fleet_status", { lane: "db", fields })).measurements.length, 1);
+}
+assert.equal((await call("propose_allocation")).mapping.length, 3);
+
+// A directive may ride on any reply, so it must not fail that tool's output schema.
+await call("assign_role", { target_agent_id: worker.key, role: "reviewer", reason: "The queue is long" });
+assert.equal((await call("search_items", worker.as)).directive.type, "role_change");
+assert.equal((await call("search_items", worker.as)).directive, undefined);
+assert.equal((await call("retire_wave", { wave: "one" })).agents, 2);
+assert.equal((await call("heartbeat", reviewer.as)).directive.type, "session_expired");
+
 await call("generate_digest");
 await call("setup_project");
-await call("create_project", { name: "Second", agent_id: undefined });
+await call("create_project", { name: "Second" });
 assert.equal((await call("list_projects")).total, 2);
 
 assert.deepEqual([...uncalled], [], "every tool needs a call here, so that its output schema meets a real reply");

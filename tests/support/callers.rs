@@ -67,7 +67,11 @@ pub struct Agent {
 
 impl Agent {
     pub async fn register(&self, arguments: Value) -> Self {
-        let reply = self.call("register_agent", arguments).await.ok();
+        self.registered_as(&self.call("register_agent", arguments).await.ok())
+    }
+
+    /// The agent that a reply of `register_agent` on this key made.
+    pub fn registered_as(&self, reply: &Value) -> Self {
         Self { name: text(&reply["key"]), agent_id: Some(text(&reply["agent_id"])), ..self.clone() }
     }
 

@@ -15,7 +15,7 @@ pub use futures_util::future::join_all;
 pub use reply::{Reply, ids};
 pub use serde_json::{Value, json};
 pub use server::Server;
-pub use services::Database;
+pub use services::{Database, start_redis};
 
 /// A name that no other test uses.
 pub fn unique(prefix: &str) -> String {

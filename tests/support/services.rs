@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 use super::unique;
 
 struct Services {
+    programs: Programs,
     postgres: Postgres,
     redis: Redis,
 }
@@ -21,9 +22,14 @@ async fn services() -> &'static Services {
             let runs = Path::new(env!("CARGO_TARGET_TMPDIR")).join("services");
             let data_dir = free_directory(&runs);
             let postgres = Postgres::start(&programs, &data_dir).await.unwrap();
-            Services { postgres, redis: Redis::start(&programs, &data_dir).await.unwrap() }
+            Services { postgres, redis: Redis::start(&programs, &data_dir).await.unwrap(), programs }
         })
         .await
+}
+
+/// Another Redis, for a test that stops it.
+pub async fn start_redis(data_dir: &Path) -> Redis {
+    Redis::start(&services().await.programs, data_dir).await.unwrap()
 }
 
 /// An empty directory that no running test process uses. A finished run's is reused, so that they don't pile up.
@@ -53,7 +59,7 @@ pub struct Database {
 
 impl Database {
     pub async fn create() -> Self {
-        let Services { postgres, redis } = services().await;
+        let Services { postgres, redis, .. } = services().await;
         let name = unique("test_");
         let mut admin = PgConnection::connect(&postgres.url()).await.unwrap();
         sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();

@@ -17,7 +17,7 @@ async fn servers_that_start_together_on_an_empty_database_both_serve() {
 #[tokio::test]
 async fn a_server_keeps_working_and_restarts_on_the_schema_of_a_newer_release() {
     let database = Database::create().await;
-    let running = Server::start(&database, &[("GRAPHBAN_DATABASE_CONNECTIONS", "1")]).await;
+    let running = Server::start(&database, &[]).await;
     let world = World::on(&running).await;
     let work_through = async |server: &Server| {
         server.rest("GET", "/ready", "", Value::Null).await.ok();
@@ -26,7 +26,7 @@ async fn a_server_keeps_working_and_restarts_on_the_schema_of_a_newer_release() 
         assert_eq!(key.call("claim_next", json!({})).await.ok()["item"]["id"], id);
         key.call("update_item", json!({ "id": id, "status": "review" })).await.ok();
     };
-    // So that its connection has prepared its statements against the old tables.
+    // So that its connections have prepared their statements against the old tables.
     work_through(&running).await;
 
     let newer = "ALTER TABLE items ADD COLUMN novelty text; INSERT INTO seaql_migrations VALUES ('9999_newer', 0)";

@@ -1,14 +1,21 @@
 //! Promises about the whole: who is refused, what the database enforces, races, several pods, and starting up.
 
+mod backlog;
+mod crew;
 mod jobs;
 mod managed_postgres;
 mod migrations;
 mod one_command;
 mod pods;
+mod pressure;
 mod race;
+mod roles;
 mod scene;
+mod self_review;
 mod settings;
+mod simulation;
 mod sql;
+mod surface;
 mod tenancy;
 mod walk;
 

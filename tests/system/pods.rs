@@ -17,8 +17,8 @@ async fn two_pods() -> (&'static Server, Server) {
 /// Waits until the pod that `world` calls lists the agent as online.
 async fn wait_until_present(world: &World, agent: &Agent) {
     eventually("the agent showed as online", async || {
-        let agents = world.person.rest("GET", "/api/agents", Value::Null).await.ok();
-        agents["results"].as_array().unwrap().iter().any(|row| row["key"] == agent.name && row["state"] == "idle")
+        let fleet = world.person.rest("GET", "/api/fleet", Value::Null).await.ok();
+        fleet["agents"].as_array().unwrap().iter().any(|row| row["key"] == agent.name && row["state"] == "idle")
     })
     .await;
 }
@@ -89,8 +89,8 @@ async fn with_redis_out_of_reach_everything_but_presence_stays_right() {
     let claims = agents.iter().zip(pods).map(async |(agent, pod)| agent.on(pod).call("claim_next", json!({})).await);
     assert_eq!(join_all(claims).await.into_iter().filter(|claim| claim.clone().ok()["claimed"] == true).count(), 1);
 
-    let roster = second.rest("GET", "/api/agents", &world.person.token, Value::Null).await.ok();
-    let holders = roster["results"].as_array().unwrap().iter().filter(|agent| agent["holdings"] != json!([]));
+    let roster = second.rest("GET", "/api/fleet", &world.person.token, Value::Null).await.ok();
+    let holders = roster["agents"].as_array().unwrap().iter().filter(|agent| agent["holdings"] != json!([]));
     assert_eq!(holders.count(), 2, "{roster}");
     assert_revocation_binds(&world, &second).await;
 }

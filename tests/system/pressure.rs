@@ -7,7 +7,8 @@ use crate::support::{Server, Value, World, json};
 #[tokio::test]
 async fn a_body_with_too_many_values_is_refused_unparsed() {
     let world = World::new().await;
-    let create = async |fields: Value| world.key.rest("POST", "/api/items", json!({ "title": "Big", "_extra": fields })).await;
+    let create =
+        async |fields: Value| world.key.rest("POST", "/api/items", json!({ "title": "Big", "_extra": fields })).await;
 
     assert_eq!(create(json!(vec![0; 250_000])).await.status, 413);
     assert_eq!(create(json!(vec![json!({}); 25_000])).await.status, 413);

@@ -8,48 +8,22 @@ use std::{
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use super::sql::Sql;
-use crate::support::{Agent, Database, Server, Value, World, ids, join_all, json};
+use super::{
+    backlog::{self, File},
+    sql::Sql,
+};
+use crate::support::{Agent, Database, Server, Value, World, join_all, json};
 
 const AGENTS: usize = 64;
 const ITEMS: usize = 2_000;
 const MODULES: usize = 150;
-const FILES: [&str; 6] = ["mod.rs", "read.rs", "write.rs", "inner/deep.rs", "guide.md", "notes.md"];
-
-/// A file of the imagined repository, by its module and its name there.
-type File = (usize, &'static str);
-
-/// A touchpoint, and the files that it stands for. They are listed, so the check shares no code with the server.
-fn touchpoint(random: &mut StdRng) -> (String, Vec<File>) {
-    let (module, other) = (random.random_range(0..MODULES), random.random_range(0..MODULES));
-    let file = *FILES.choose(random).unwrap();
-    let all_of = |files: &[&'static str]| files.iter().map(|&file| (module, file)).collect();
-    match random.random_range(0..200) {
-        0 => ("src/*/notes.md".to_owned(), (0..MODULES).map(|module| (module, "notes.md")).collect()),
-        1..20 => (format!("src/m{module}"), all_of(&FILES)),
-        20..40 => (format!("src/m{module}/**"), all_of(&FILES)),
-        40..60 => (format!("src/m{module}/*.rs"), all_of(&FILES[..3])),
-        60..80 => (format!("src/m{module}/**/*.rs"), all_of(&FILES[..4])),
-        80..100 => (format!("src/{{m{module},m{other}}}/{file}"), vec![(module, file), (other, file)]),
-        100..120 => (format!("./SRC/m{module}/{file}::run"), vec![(module, file)]),
-        _ => (format!("src/m{module}/{file}"), vec![(module, file)]),
-    }
-}
 
 /// Returns the files of each item.
 async fn plan(world: &World) -> HashMap<String, Vec<File>> {
     let mut random = StdRng::seed_from_u64(1);
     let mut files_of = HashMap::new();
     while files_of.len() < ITEMS {
-        let (entries, files): (Vec<_>, Vec<_>) = (0..200)
-            .map(|n| {
-                let (paths, files): (Vec<_>, Vec<_>) =
-                    (0..random.random_range(1..=2)).map(|_| touchpoint(&mut random)).unzip();
-                (json!({ "ref": n.to_string(), "title": "A task", "touchpoints": paths }), files.concat())
-            })
-            .unzip();
-        let plan = world.key.call("plan_items", json!({ "items": entries })).await.ok();
-        files_of.extend(ids(&plan["created"]).into_iter().zip(files));
+        files_of.extend(backlog::plan(world, &mut random, MODULES, vec![json!({}); 200]).await);
     }
     files_of
 }
@@ -91,11 +65,7 @@ async fn work(agent: &Agent, seed: u64, seen: &RefCell<Seen>) {
     };
     while seen.borrow().refusals.is_empty() {
         let tool = *["claim_next", "claim_cluster", "next_cluster"].choose(&mut random).unwrap();
-        let claim = call(tool, json!({ "wait_seconds": 1 })).await;
-        let items = match [&claim["items"], &claim["cluster"]].into_iter().find(|rows| rows.is_array()) {
-            Some(rows) => ids(rows),
-            None => Vec::from_iter(claim["item"]["id"].as_str().map(str::to_owned)),
-        };
+        let items = backlog::claimed(&call(tool, json!({ "wait_seconds": 1 })).await);
         // Whoever holds what is in the way goes on, so the last agent to stop leaves nothing.
         if items.is_empty() {
             return;

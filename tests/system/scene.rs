@@ -16,6 +16,8 @@ pub struct Scene {
     pub outsider: Person,
     /// The writer's. It holds `$held`.
     pub key: Agent,
+    /// An all-in-one agent on that key. It minted `$seat`.
+    pub agent: Agent,
     /// What a sample can refer to. `$name` is the id of a thing, and `@name` a secret or an address of the caller's.
     pub values: BTreeMap<&'static str, String>,
 }
@@ -31,7 +33,7 @@ impl Scene {
         let outsider = owner.invite("member", json!([])).await;
         let key = writer.key(json!({ "name": MARK })).await;
 
-        let names = ["$item", "$other", "$linked", "$doomed", "$held", "$in_review", "first", "second", "third"];
+        let names = ["$item", "$other", "$linked", "$doomed", "$held", "$flawed", "$sound", "first", "second", "third"];
         let entries = names.map(|name| {
             let status = if name.starts_with('$') { "backlog" } else { "next" };
             json!({ "ref": name, "title": format!("{MARK} {name}"), "status": status, "touchpoints": [name] })
@@ -42,10 +44,14 @@ impl Scene {
 
         key.call("link_items", json!({ "a": values["$linked"], "b": values["$item"] })).await.ok();
         key.call("claim_next", json!({ "id": values["$held"] })).await.ok();
-        key.call("update_item", json!({ "id": values["$in_review"], "status": "review" })).await.ok();
+        let builder = owner.key(json!({})).await.register(json!({ "label": MARK })).await;
+        for name in ["$flawed", "$sound"] {
+            builder.call("update_item", json!({ "id": values[name], "status": "review" })).await.ok();
+        }
         let comment = key.call("add_comment", json!({ "id": values["$item"], "text": MARK })).await.ok();
         let activity = key.call("get_activity", json!({})).await.ok();
-        key.register(json!({ "label": MARK })).await;
+        let agent = key.register(json!({ "label": MARK })).await;
+        let seat = agent.call("mint_enrolment", json!({ "role": "worker", "wave": MARK })).await.ok();
 
         let spare_key = writer.rest("POST", "/api/api-keys", json!({ "name": MARK, "scopes": ["read"] })).await.ok();
         let invitation = json!({ "email": format!("{MARK}@example.com"), "projects": grant("read") });
@@ -64,6 +70,9 @@ impl Scene {
             ("$key", text(&spare_key["id"])),
             ("$invitation", text(&invitation["id"])),
             ("$member", text(&member["id"])),
+            ("$agent", builder.name),
+            ("$seat", text(&seat["seat_id"])),
+            ("@enrolment_code", text(&seat["enrolment_code"])),
             ("@email", writer.email.clone()),
             ("@password", writer.password.clone()),
             ("@refresh_token", text(&session["refresh_token"])),
@@ -71,6 +80,6 @@ impl Scene {
             ("@reset_token", reset_token(Server::command(server.database()), &writer.email).await),
             ("@free_name", unique("free")),
         ]);
-        Self { owner, writer, reader, outsider, key, values }
+        Self { owner, writer, reader, outsider, key, agent, values }
     }
 }

@@ -144,13 +144,16 @@ async fn one_org_can_neither_read_nor_write_the_rows_of_another() {
 
 /// Makes an org with rows in every table, since an empty one would pass any test. Returns its id.
 async fn fill_every_table(server: &Server) -> String {
-    let Scene { owner, key, values, .. } = Scene::new(server, &Person::sign_up(server).await).await;
+    let Scene { owner, agent, values, .. } = Scene::new(server, &Person::sign_up(server).await).await;
     let org = owner.rest("GET", "/api/me", Value::Null).await.ok()["org"]["id"].as_str().unwrap().to_owned();
 
     owner.rest("DELETE", &format!("/api/items/{}", values["$doomed"]), json!({ "confirm": true })).await.ok();
-    let colliding = key.register(json!({})).await;
-    let id = colliding.call("claim_next", json!({})).await.ok()["item"]["id"].take();
-    colliding.call("update_item", json!({ "id": id, "touchpoints": ["**"] })).await.ok();
+    let id = agent.call("claim_next", json!({})).await.ok()["item"]["id"].take();
+    agent.call("update_item", json!({ "id": id, "touchpoints": ["**"] })).await.ok();
+    agent.call("delegate", json!({ "id": values["$item"], "lane": "api", "tier": "cheap" })).await.ok();
+    let attempt = json!({ "harness": "any", "model": "any", "lane": "api", "outcome": "crashed" });
+    agent.call("record_attempt", attempt).await.ok();
+    owner.rest("PUT", "/api/me/harness-preferences", json!({ "excluded": ["any"] })).await.ok();
     let guess = json!({ "email": owner.email, "password": "a wrong guess" });
     server.rest("POST", "/api/auth/login", "", guess).await.refused("unauthorized");
 

@@ -4,7 +4,6 @@
 
 mod callers;
 mod samples;
-mod surface;
 
 use std::{
     cmp::Reverse,
@@ -12,29 +11,21 @@ use std::{
 };
 
 use graphban_contract::{Access, Audience, Method};
-use graphban_kernel::{Declared, Registry};
+use graphban_kernel::Declared;
 use uuid::Uuid;
 
 use self::{
     callers::{Standing, Verdict},
     samples::{Least, Sample},
-    surface::Surface,
 };
 use super::{
     scene::{MARK, Scene},
     sql::Sql,
+    surface::{Surface, filled, registry},
 };
-use crate::support::{Database, Person, Reply, Server, Value, eventually, json};
+use crate::support::{Database, Person, Reply, Server, Value, eventually};
 
 type Values = BTreeMap<&'static str, String>;
-
-fn registry() -> Registry {
-    let mut registry = Registry::default();
-    graphban_fleet::register(&mut registry);
-    graphban_work::register(&mut registry);
-    graphban_accounts::register(&mut registry);
-    registry
-}
 
 #[tokio::test]
 async fn every_operation_that_is_served_has_a_sample() {
@@ -100,9 +91,10 @@ impl Step<'_> {
         if let Some(project) = project.filter(|_| self.sample.least != Least::Anyone) {
             arguments["project_id"] = project.into();
         }
-        let fill = |text: String, (name, value)| text.replace(&format!("\"{name}\""), &json!(value).to_string());
-        let arguments = values.iter().fold(arguments.to_string(), fill).parse().unwrap();
-        self.surface.call(self.server, token, self.operation, arguments).await
+        if self.sample.needs_an_agent && token == Some(&self.scene.key.secret) {
+            arguments["agent_id"] = self.scene.agent.agent_id.clone().into();
+        }
+        self.surface.call(self.server, token, self.operation, filled(&arguments, values)).await
     }
 
     async fn try_as(&self, standing: Standing, token: Option<&str>) {

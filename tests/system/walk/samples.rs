@@ -24,6 +24,8 @@ pub struct Sample {
     pub arguments: Value,
     /// It is no `GET`, yet writes no ledger row.
     pub is_unrecorded: bool,
+    /// Its rightful caller is a registered agent.
+    pub needs_an_agent: bool,
     /// Other samples would fail after it, so the next one gets a new scene.
     pub spoils_the_scene: bool,
 }
@@ -33,19 +35,24 @@ impl Sample {
         Self { is_unrecorded: true, ..self }
     }
 
+    fn by_an_agent(self) -> Self {
+        Self { needs_an_agent: true, ..self }
+    }
+
     fn spoiling(self) -> Self {
         Self { spoils_the_scene: true, ..self }
     }
 }
 
 fn sample(operation: &'static str, least: Least, arguments: Value) -> Sample {
-    Sample { operation, least, arguments, is_unrecorded: false, spoils_the_scene: false }
+    Sample { operation, least, arguments, is_unrecorded: false, needs_an_agent: false, spoils_the_scene: false }
 }
 
 pub fn all() -> Vec<Sample> {
     let newcomer =
         json!({ "name": "New", "email": "new@example.com", "handle": "@free_name", "password": "@password" });
     let new_password = json!({ "current_password": "@password", "new_password": "another password" });
+    let attempt = json!({ "id": "$item", "harness": "any", "model": "any", "lane": "api", "outcome": "crashed" });
     vec![
         sample("get_context", ReadKey, json!({})),
         sample("setup_project", ReadKey, json!({})),
@@ -63,10 +70,9 @@ pub fn all() -> Vec<Sample> {
         sample("unlink_items", WriteKey, json!({ "a": "$linked", "b": "$item" })),
         sample("get_backlog", ReadKey, json!({})),
         sample("generate_digest", ReadKey, json!({})),
-        sample("bounce", Writer, json!({ "id": "$in_review", "reason": "Not yet" })),
         sample("delete_comment", Writer, json!({ "id": "$item", "comment_id": "$comment", "confirm": true })),
         sample("delete_item", Writer, json!({ "id": "$doomed", "confirm": true })),
-        // Claims and agents
+        // Claims and review
         sample("suggest_next", ReadKey, json!({})),
         sample("collision_clusters", ReadKey, json!({})),
         sample("claim_next", WriteKey, json!({})),
@@ -74,8 +80,25 @@ pub fn all() -> Vec<Sample> {
         sample("next_cluster", WriteKey, json!({ "max_items": 1 })),
         sample("heartbeat", WriteKey, json!({ "id": "$held" })).unrecorded(),
         sample("release_item", WriteKey, json!({ "id": "$held" })),
+        sample("get_review_queue", ReadKey, json!({})),
+        sample("claim_review", WriteKey, json!({ "id": "$flawed" })),
+        sample("bounce", WriteKey, json!({ "id": "$flawed", "reason": "Not yet" })),
+        sample("sign_off", WriteKey, json!({ "id": "$sound" })),
+        // The fleet
         sample("register_agent", WriteKey, json!({})),
-        sample("list_agents", Member, json!({})),
+        sample("fleet_status", ReadKey, json!({})),
+        sample("propose_allocation", ReadKey, json!({})),
+        sample("commit_allocation", Writer, json!({ "mapping": [{ "agent": "$agent", "role": "reviewer" }] })),
+        sample("assign_role", WriteKey, json!({ "target_agent_id": "$agent", "role": "worker" })),
+        sample("mint_enrolment", WriteKey, json!({ "role": "worker" })).by_an_agent(),
+        sample("create_child_key", WriteKey, json!({ "enrolment_code": "@enrolment_code" })),
+        sample("revoke_seat", Writer, json!({ "seat_id": "$seat" })),
+        sample("delegate", WriteKey, json!({ "id": "$held", "lane": "api", "tier": "cheap" })).by_an_agent(),
+        sample("retire_wave", WriteKey, json!({})).by_an_agent(),
+        sample("record_attempt", WriteKey, attempt),
+        sample("get_fleet_policy", ReadKey, json!({})),
+        sample("get_harness_preferences", Member, json!({})),
+        sample("set_harness_preferences", Member, json!({ "excluded": ["any"] })),
         // Projects and keys
         sample("list_projects", ReadKey, json!({})),
         sample("create_project", WriteKey, json!({ "name": "Another" })),

@@ -1,11 +1,21 @@
 //! Calls any operation by its declaration.
 
+use std::collections::BTreeMap;
+
 use graphban_contract::{Method, Route};
-use graphban_kernel::Declared;
+use graphban_kernel::{Declared, Registry};
 
 use crate::support::{Reply, Server, Value, json};
 
-#[derive(Clone, Copy, PartialEq)]
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    graphban_fleet::register(&mut registry);
+    graphban_work::register(&mut registry);
+    graphban_accounts::register(&mut registry);
+    registry
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Surface {
     Rest,
     Mcp,
@@ -31,6 +41,12 @@ impl Surface {
             Self::Mcp => Reply::from_tool(response).await,
         }
     }
+}
+
+/// Replaces each string in `arguments` that is one of the names with its value.
+pub fn filled(arguments: &Value, values: &BTreeMap<&str, String>) -> Value {
+    let fill = |text: String, (name, value)| text.replace(&format!("\"{name}\""), &json!(value).to_string());
+    values.iter().fold(arguments.to_string(), fill).parse().unwrap()
 }
 
 fn rest(server: &Server, Route(method, path): Route, mut arguments: Value) -> reqwest::RequestBuilder {
