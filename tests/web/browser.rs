@@ -1,7 +1,7 @@
 //! The whole loop in a real browser.
 
 use super::firefox::Firefox;
-use crate::support::{Agent, Server, eventually, json, unique};
+use crate::support::{Agent, Server, World, eventually, json, unique};
 
 const ENTER: char = '\u{E007}';
 const ESCAPE: char = '\u{E00C}';
@@ -72,8 +72,8 @@ async fn watch_the_board(browser: &Firefox, agent: &Agent) {
     agent.call("update_item", json!({ "id": "APP-1", "status": "review", "evidence": evidence })).await.ok();
     browser.find("#column-review #statuses-APP-1:popover-open").await;
     browser.press(&ESCAPE.to_string()).await;
-    browser.click("#pulse a[href$='status=review']").await;
-    browser.click("#item-APP-1 .row-title").await;
+    browser.click("#pulse a[href$='/review']").await;
+    browser.click("#item-APP-1 h2 a").await;
 }
 
 async fn accept_while_writing_a_comment(browser: &Firefox, agent: &Agent) {
@@ -107,4 +107,43 @@ async fn drag_out_of_blocked(browser: &Firefox, agent: &Agent) {
     browser.evaluate(drag).await;
     browser.find("#column-next #item-APP-2").await;
     assert_eq!(agent.call("claim_next", json!({})).await.ok()["item"]["id"], "APP-2");
+}
+
+#[tokio::test]
+async fn a_person_sees_why_an_agent_is_idle_seats_another_commits_an_allocation_and_retires_the_wave() {
+    let (world, browser) = (World::new().await, Firefox::start().await);
+    let first = world.key.register(json!({ "role_hint": "worker" })).await;
+    browser.driver.goto(format!("{}/o/{}/p/APP/fleet", world.person.url, world.person.handle)).await.unwrap();
+    browser.type_into("#email", &world.person.email).await;
+    browser.type_into("#password", &format!("{}{ENTER}", world.person.password)).await;
+    browser.find("#roster .why").await;
+
+    browser.type_into("#wave", &format!("launch{ENTER}")).await;
+    let code = browser.find("#seat-code").await.text().await.unwrap();
+    let prompt = browser.find("#seat-prompt").await;
+    let second = world.key.register(json!({ "enrolment_code": code })).await;
+    browser.find(&format!("#group-workers #agent-{}", second.name)).await;
+
+    // An empty claim changes nothing in the project, so only the passing of time brings this to the page.
+    first.call("claim_next", json!({})).await.ok();
+    let why = browser.find(&format!("#agent-{} .why", first.name)).await;
+    eventually("the page said why", async || why.text().await.unwrap().starts_with("Found nothing to claim")).await;
+    assert!(prompt.text().await.unwrap().contains(&code), "the prompt must outlast the updates");
+
+    browser.driver.refresh().await.unwrap();
+    let shown = "return ['#seat-prompt', '#seat-list > li'].map(css => document.querySelectorAll(css).length)";
+    assert_eq!(browser.evaluate(shown).await, json!([0, 1]), "a reload neither shows the code nor issues another");
+
+    world.item(json!({})).await;
+    browser.find("#allocation .item-id").await;
+    browser.click("#commit button").await;
+    browser.find("#outcome ~ #roster:has(#group-workers):has(#group-reviewers)").await;
+
+    browser.click("#waves li > button").await;
+    browser.click("#waves .dialog .danger").await;
+    browser.find(&format!("#group-gone #agent-{}", second.name)).await;
+    let outcome = browser.find("#outcome").await.text().await.unwrap();
+    assert!(outcome.starts_with("Revoked 1 seat. That retired 1 agent"), "{outcome}");
+    assert_eq!(second.call("heartbeat", json!({})).await.ok()["directive"]["type"], "session_expired");
+    assert_eq!(browser.errors(&world.person.url).await, [""; 0]);
 }

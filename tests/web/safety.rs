@@ -39,7 +39,31 @@ async fn furnished() -> Site {
     key.call("update_item", json!({ "id": bounced, "status": "review" })).await.ok();
     person.rest("POST", &format!("/api/items/{bounced}/bounce"), json!({ "reason": text })).await.ok();
     key.call("claim_next", json!({ "id": bounced })).await.ok();
+    furnish_fleet(&world).await;
     Site::of(world).await
+}
+
+/// Agents in every role, one of them delegated to, with a collision, a refusal and a proposal to commit.
+async fn furnish_fleet(world: &World) {
+    let text = MARKUP;
+    let planner = world.key.register(json!({ "role_hint": "planner" })).await;
+    let id = world.item(json!({ "title": text })).await;
+    let order = json!({ "id": id, "lane": text, "tier": "cheap", "note": text, "wave": text });
+    let code = planner.call("delegate", order).await.ok()["enrolment_code"].take();
+    let capabilities = json!({ "vendor": text, "model": text });
+    let declared = json!({ "enrolment_code": code, "label": text, "capabilities": capabilities, "worktree": text, "branch": text });
+    let child = world.key.register(declared).await;
+    child.call("update_item", json!({ "id": id, "touchpoints": [text] })).await.ok();
+    child.call("claim_review", json!({})).await.refused("unauthorized");
+
+    let overlaps = [json!({ "agent": planner.name, "files": [text] })];
+    let diff = json!({ "branch": text, "files_changed": [text], "undeclared_files": [text], "overlaps": overlaps, "error": text });
+    let run = json!({ "id": id, "harness": text, "model": text, "lane": text, "outcome": "crashed", "diff": diff });
+    planner.call("record_attempt", run).await.ok();
+
+    world.item(json!({ "touchpoints": [text] })).await;
+    world.key.register(json!({ "role_hint": "worker" })).await;
+    world.key.register(json!({ "role_hint": "worker" })).await;
 }
 
 /// Every page of the org that links lead to.
@@ -64,7 +88,7 @@ async fn every_link_works_and_markup_in_any_field_stays_text() {
     let site = furnished().await;
     let pages = walk(&site.reader, &site.org).await;
 
-    for ending in ["/queue", "/connect", "/keys", "/members", "/APP-1/edit", "/profile/delete"] {
+    for ending in ["/queue", "/review", "/fleet", "/connect", "/keys", "/members", "/APP-1/edit", "/profile/delete"] {
         assert!(pages.iter().any(|page| page.address.ends_with(ending)), "the walk missed {ending}");
     }
     for page in &pages {
@@ -76,6 +100,14 @@ async fn every_link_works_and_markup_in_any_field_stays_text() {
     for place in ["h1", "#description", ".paths li", ".chips a", ".comment b", ".comment .prose", ".receipts p"] {
         assert_eq!(item.text(place), MARKUP, "{place}");
     }
+    let fleet = site.reader.submit(site.project_page("/fleet").await.form("Show").with("lane", MARKUP)).await;
+    assert!(!fleet.has("#planted"));
+    for place in
+        [".member-who", ".holding", ".facts", "#collisions", "#clusters", "#seat-list", "#waves", "#measurements"]
+    {
+        assert!(fleet.texts(place).concat().contains(MARKUP), "{place}");
+    }
+    assert_eq!(fleet.form("Retire").value("retire"), MARKUP);
     let editor = site.reader.follow(&item, "Edit").await.form("Save");
     for field in ["title", "description", "tags", "touchpoints", "assignee", "branch", "external_ref"] {
         assert_eq!(editor.value(field), MARKUP, "{field}");
@@ -117,6 +149,19 @@ async fn markdown_runs_nothing_and_loads_nothing() {
     assert!(page.text("#description").contains("<script>f()</script> bold run data tab here site"));
     assert_eq!(page.texts("#description :is(h2, strong, td)"), ["Top", "bold", "1"]);
     assert!(page.has("#description input[checked][disabled]"));
+}
+
+#[tokio::test]
+async fn only_a_web_address_in_evidence_becomes_a_link() {
+    let site = Site::new().await;
+    let addresses = ["javascript:f()", "data:text/html,x", "https://example.com/run"];
+    let id = site.world.item(json!({ "evidence": addresses.map(|url| json!({ "kind": "url", "url": url })) })).await;
+    site.world.key.call("update_item", json!({ "id": id, "status": "review" })).await.ok();
+
+    for page in [site.item_page(&id).await, site.project_page("/review").await] {
+        assert_eq!(page.texts(".receipts p"), addresses, "{}", page.address);
+        assert_eq!(page.attributes(".receipts a", "href"), addresses[2..], "{}", page.address);
+    }
 }
 
 #[tokio::test]
@@ -183,7 +228,8 @@ async fn a_read_only_member_sees_no_write_controls_and_cannot_post() {
     let reader = Reader::signed_in(&site.world.person.invite("member", access).await).await;
 
     let pages = walk(&reader, &site.org).await;
-    let own_things = ["/signout", "/connect", "/keys", "/profile", "/profile/password", "/profile/delete"];
+    let own_things =
+        ["/signout", "/connect", "/keys", "/profile", "/profile/password", "/profile/harnesses", "/profile/delete"];
     for action in form_actions(&pages) {
         assert!(own_things.iter().any(|own| action.ends_with(own)), "{action} is offered");
     }

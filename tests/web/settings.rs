@@ -1,7 +1,7 @@
 //! Keys, members, and the settings of a project and of a person.
 
 use super::reader::{Reader, Site};
-use crate::support::{Agent, json};
+use crate::support::{Agent, Value, json};
 
 #[tokio::test]
 async fn a_key_is_shown_once_has_the_rights_chosen_and_stops_when_revoked() {
@@ -90,4 +90,39 @@ async fn a_person_changes_their_name_and_password_and_deletes_their_account() {
     assert!(site.reader.submit(delete.clone().with("password", "wrong")).await.has("#refusal"));
     let sign_in = site.reader.submit(delete.with("password", "a new password")).await;
     assert_eq!(site.reader.sign_in(&sign_in, &site.world.person.email, "a new password").await.status, 401);
+}
+
+#[tokio::test]
+async fn a_new_project_needs_review_unless_the_person_says_otherwise() {
+    let site = Site::new().await;
+    let form = site.org_page("/new-project").await.form("Create project").with("name", "Other");
+    site.reader.submit(form.clone().with("tag", "NO")).await;
+    site.reader.submit(form.with("tag", "YES").with("allow_self_review", "true")).await;
+
+    for (tag, is_allowed) in [("NO", false), ("YES", true)] {
+        let project = site.world.person.rest("GET", &format!("/api/projects/{tag}"), Value::Null).await.ok();
+        assert_eq!(project["allow_self_review"], is_allowed, "{tag}");
+    }
+}
+
+#[tokio::test]
+async fn the_harness_policy_and_preferences_reach_a_supervisor() {
+    let site = Site::new().await;
+    let form = site.project_page("/settings").await.form("Save");
+    let refused = site.reader.submit(form.clone().with("vendors", &"v".repeat(201))).await;
+    assert_eq!(refused.attributes("details[open] [aria-invalid]", "name"), ["vendors"]);
+    site.reader.submit(form.clone().with("harnesses", "codex\n\n gbagent")).await;
+    // The same stale form, which must not undo the list.
+    site.reader.submit(form.with("local_models_only", "true")).await;
+    let form = site.org_page("/profile").await.form("Save preferences");
+    let profile = site.reader.submit(form.with("order", "b\na/x").with("excluded", "c")).await;
+    assert_eq!(profile.form("Save preferences").value("order"), "b\na/x");
+
+    assert_eq!(
+        site.world.key.rest("GET", "/api/fleet/policy", Value::Null).await.ok(),
+        json!({
+            "policy": { "harnesses": ["codex", "gbagent"], "vendors": [], "local_models_only": true },
+            "preferences": { "order": ["b", "a/x"], "excluded": ["c"] },
+        }),
+    );
 }

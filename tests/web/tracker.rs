@@ -19,7 +19,7 @@ async fn the_board_says_what_needs_review_who_holds_what_and_why_an_item_waits()
     assert_eq!(board.text(&format!("#column-backlog #item-{waiting} .note")), format!("Waits on {held}"));
     assert!(board.texts(".agent").contains(&format!("{} on {held}", agent.name)));
     let review = site.reader.follow(&board, "1 item needs review").await;
-    assert_eq!(review.texts(".row > .item-id"), [handed]);
+    assert_eq!(review.texts("#reviews .item-id"), [handed]);
 
     let queue = site.reader.follow(&board, "Queue").await;
     assert_eq!(queue.texts(".row > .item-id"), [ready, waiting.clone()]);

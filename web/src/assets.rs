@@ -20,6 +20,7 @@ const STYLESHEET: &str = concat!(
     include_str!("../assets/css/layout.css"),
     include_str!("../assets/css/tracker.css"),
     include_str!("../assets/css/item.css"),
+    include_str!("../assets/css/fleet.css"),
 );
 
 /// Name, content type and content.

@@ -16,26 +16,45 @@ pub struct Listing<T> {
     pub next: Option<String>,
 }
 
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), total: 0, offset: 0, previous: None, next: None }
+    }
+}
+
 impl<T> Listing<T> {
-    /// Calls `O` with `filters`. If one of them is refused, the visit shows that and there are no rows.
-    pub async fn load<O: Operation<Output = Page<T>>>(visit: &mut Visit, filters: Arguments) -> Result<Self, ApiError> {
-        let offset = visit.query.get("offset").parse().unwrap_or(0);
-        let page = visit.submit::<O>(paged(filters, offset, ROWS)).await;
-        let page = visit.or_show_refusal(page)?.unwrap_or(Page { results: Vec::new(), total: 0, has_more: false });
+    /// Calls `O` with `filters`.
+    pub async fn fetch<O: Operation<Output = Page<T>>>(visit: &Visit, filters: Arguments) -> Result<Self, ApiError> {
+        Ok(Self::of_page(visit, visit.submit::<O>(paged(filters, offset_of(visit), ROWS)).await?))
+    }
+
+    /// For a list that the page has put in an order of its own.
+    pub fn of_all(visit: &Visit, rows: Vec<T>) -> Self {
+        let (total, offset) = (rows.len(), offset_of(visit) as usize);
+        let results: Vec<T> = rows.into_iter().skip(offset).take(ROWS as usize).collect();
+        Self::of_page(visit, Page { has_more: offset + results.len() < total, total: total as i64, results })
+    }
+
+    fn of_page(visit: &Visit, page: Page<T>) -> Self {
+        let offset = offset_of(visit);
         let address = |offset: u32| visit.query.with("offset", offset).address(&visit.path);
-        Ok(Self {
+        Self {
             previous: (offset > 0).then(|| address(offset.saturating_sub(ROWS))),
             next: page.has_more.then(|| address(offset.saturating_add(page.results.len() as u32))),
             rows: page.results,
             total: page.total,
             offset,
-        })
+        }
     }
 
     /// The place of one of the rows in the whole list, counted from one like `index`.
     pub fn place(&self, index: usize) -> usize {
         self.offset as usize + index
     }
+}
+
+fn offset_of(visit: &Visit) -> u32 {
+    visit.query.get("offset").parse().unwrap_or(0)
 }
 
 /// Every row. Only for what grows with people, such as projects and members, never with work.

@@ -1,11 +1,9 @@
 //! What surrounds every page of the app: the navigation, and who is looking.
 
-use std::collections::BTreeMap;
-
 use graphban_contract::{
-    Page, Paging, Right,
+    ApiError, Page, Paging, Right,
     accounts::{GetProfile, GetProject, ListProjects, OrgRole, Profile, Project, ProjectSummary},
-    work::{GetContext, Status},
+    work::GetReviewQueue,
 };
 
 use crate::{form::Form, problem::Problem, visit::Visit};
@@ -20,24 +18,27 @@ pub struct Shell {
     pub projects: Page<ProjectSummary>,
     /// The project that the address names.
     pub project: Option<Project>,
-    counts: BTreeMap<Status, i64>,
+    /// Its items in review. The navigation counts nothing else, since counting every item is slow.
+    pub in_review: i64,
 }
 
 impl Shell {
-    pub async fn load(visit: &Visit, section: &'static str) -> Result<Self, Problem> {
+    pub async fn load(visit: &Visit, section: &'static str) -> Result<Self, ApiError> {
         let project = async {
             if !visit.is_in_project() {
-                return Ok((None, BTreeMap::new()));
+                return Ok((None, 0));
             }
-            let (project, context) = tokio::try_join!(visit.run(GetProject {}), visit.run(GetContext::default()))?;
-            Ok((Some(project), context.counts))
+            let reviews = visit.run(GetReviewQueue { paging: Paging::first(1) });
+            let (project, reviews) = tokio::try_join!(visit.run(GetProject {}), reviews)?;
+            Ok((Some(project), reviews.total))
         };
         let projects = visit.run(ListProjects { paging: Paging::first(LISTED_PROJECTS) });
-        let (profile, mut projects, (project, counts)) = tokio::try_join!(visit.run(GetProfile {}), projects, project)?;
+        let (profile, mut projects, (project, in_review)) =
+            tokio::try_join!(visit.run(GetProfile {}), projects, project)?;
         if let Some(open) = project.as_ref().filter(|open| projects.results.iter().all(|listed| listed.id != open.id)) {
             projects.results.push(ProjectSummary { id: open.id, name: open.name.clone(), tag: open.tag.clone() });
         }
-        Ok(Self { section, profile, projects, project, counts })
+        Ok(Self { section, profile, projects, project, in_review })
     }
 
     /// For a page that is only a form which changes the project.
@@ -71,15 +72,6 @@ impl Shell {
     pub fn is_open(&self, listed: &ProjectSummary) -> bool {
         self.project.as_ref().is_some_and(|open| open.id == listed.id)
     }
-
-    /// The open project's items in one status.
-    pub fn count(&self, status: Status) -> i64 {
-        self.counts.get(&status).copied().unwrap_or(0)
-    }
-
-    pub fn has_items(&self) -> bool {
-        self.counts.values().any(|&count| count > 0)
-    }
 }
 
 /// A word on what a form did, for the page that it leads to. The address carries only its name.
@@ -95,7 +87,10 @@ impl Notice {
     pub const REVOKED: Self = Self { name: "revoked", text: "Revoked. It no longer works." };
     pub const REMOVED: Self = Self { name: "removed", text: "Removed from the org." };
     pub const NEW_PASSWORD: Self = Self { name: "password", text: "Password changed. Other sessions have ended." };
-    const ALL: [Self; 5] = [Self::SAVED, Self::DELETED, Self::REVOKED, Self::REMOVED, Self::NEW_PASSWORD];
+    pub const STILL_REVIEWED: Self =
+        Self { name: "reviewed", text: "The project was made, but its work still needs review. Change that here." };
+    const ALL: [Self; 6] =
+        [Self::SAVED, Self::DELETED, Self::REVOKED, Self::REMOVED, Self::NEW_PASSWORD, Self::STILL_REVIEWED];
 
     /// The address of the page at `path` with this notice on it.
     pub fn on(self, path: &str) -> String {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use chrono::Utc;
-use graphban_contract::{ApiError, Time};
+use graphban_contract::{ApiError, Time, work::Independence};
 
 /// By priority, from the most urgent.
 pub const PRIORITIES: [&str; 5] = ["Urgent", "High", "Normal", "Low", "Lowest"];
@@ -38,6 +38,38 @@ pub fn number(count: impl Display) -> String {
         grouped.push(digit);
     }
     grouped
+}
+
+/// The first few names, and how many are left.
+pub fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(4) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), number(rest.len())),
+        _ => names.join(", "),
+    }
+}
+
+pub fn percent(share: &f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+pub fn duration(seconds: &f64) -> String {
+    match *seconds {
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7_200.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3_600.0),
+    }
+}
+
+/// What stood between the builder and the sign-off.
+pub fn independence(rung: &Independence) -> &'static str {
+    match rung {
+        Independence::Human => "A person accepted it",
+        Independence::Credential => "An agent on another API key",
+        Independence::Seat => "An agent with a seat of its own",
+        Independence::Declared => "Another agent on the same key, by its own word",
+        Independence::NoBuilder => "No agent built it",
+        Independence::SelfReview => "Self-reviewed: no independent check",
+    }
 }
 
 pub fn is_past(time: &Time) -> bool {

@@ -35,9 +35,9 @@ pub async fn page(visit: Visit) -> Reply {
 }
 
 async fn show(mut visit: Visit, key: Option<String>) -> Reply {
-    let shell = Shell::load(&visit, "connect").await?;
     let agents = super::tracker::agents(&visit);
-    let (checklist, agents) = tokio::try_join!(visit.run(SetupProject {}), agents)?;
+    let (shell, checklist, agents) =
+        tokio::try_join!(Shell::load(&visit, "connect"), visit.run(SetupProject {}), agents)?;
     visit.form.suggest("name", format!("{}-agent", shell.profile.handle));
     let clients = clients::all(&visit.kernel.settings().public_url, key.as_deref());
     visit.render(&ConnectPage { visit: &visit, shell, key, clients, checklist, agents })

@@ -45,7 +45,7 @@ pub async fn page(visit: Visit) -> Reply {
 async fn show(mut visit: Visit, created: Option<CreatedApiKey>) -> Reply {
     visit.path = format!("{}/keys", visit.org_path());
     let shell = Shell::load(&visit, "keys").await?;
-    let keys = Listing::load::<ListApiKeys>(&mut visit, Arguments::new()).await?;
+    let keys = Listing::fetch::<ListApiKeys>(&visit, Arguments::new()).await?;
     let projects = paging::all::<ListProjects, _>(&visit).await?;
     if visit.form.find("name").is_none() {
         Role::ALL.iter().for_each(|role| visit.form.add("roles", role));

@@ -59,7 +59,7 @@ pub async fn page(visit: Visit) -> Reply {
 async fn show(mut visit: Visit, created: Option<CreatedInvitation>) -> Reply {
     visit.path = members_path(&visit);
     let shell = Shell::load_for_admin(&visit, "members").await?;
-    let members = Listing::load::<ListMembers>(&mut visit, Arguments::new()).await?;
+    let members = Listing::fetch::<ListMembers>(&visit, Arguments::new()).await?;
     let (invitations, projects) =
         tokio::try_join!(paging::all::<ListInvitations, _>(&visit), paging::all::<ListProjects, _>(&visit),)?;
     visit.render(&MembersPage { visit: &visit, shell, members, invitations, projects, created })

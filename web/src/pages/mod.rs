@@ -4,13 +4,15 @@ pub mod activity;
 mod clients;
 mod connect;
 mod deletion;
-mod item;
+mod fleet;
+pub mod item;
 mod join;
 mod keys;
 pub mod members;
 mod profile;
 mod project_settings;
 mod projects;
+mod review;
 mod sessions;
 mod tracker;
 
@@ -38,10 +40,18 @@ pub fn routes() -> Router<Kernel> {
         .route("/o/{org}/invitations/{invitation}/revoke", post(members::revoke_invitation))
         .route("/o/{org}/profile", get(profile::page).post(profile::rename))
         .route("/o/{org}/profile/password", post(profile::change_password))
+        .route("/o/{org}/profile/harnesses", post(profile::set_harnesses))
         .route("/o/{org}/profile/delete", get(deletion::account).post(deletion::account))
         .route("/o/{org}/p/{project}", get(tracker::board))
         .route("/o/{org}/p/{project}/list", get(tracker::list))
         .route("/o/{org}/p/{project}/queue", get(tracker::queue))
+        .route("/o/{org}/p/{project}/review", get(review::page))
+        .route("/o/{org}/p/{project}/fleet", get(fleet::page))
+        .route("/o/{org}/p/{project}/fleet/agents/{agent}/role", post(fleet::retask))
+        .route("/o/{org}/p/{project}/fleet/allocation", post(fleet::commit))
+        .route("/o/{org}/p/{project}/fleet/seats", post(fleet::issue_seat))
+        .route("/o/{org}/p/{project}/fleet/seats/{seat}/revoke", post(fleet::revoke_seat))
+        .route("/o/{org}/p/{project}/fleet/retire", post(fleet::retire_wave))
         .route("/o/{org}/p/{project}/new", get(item::new_page).post(item::create))
         .route("/o/{org}/p/{project}/activity", get(activity::page))
         .route("/o/{org}/p/{project}/activity/{entry}", get(activity::entry_page))

@@ -5,6 +5,7 @@ use graphban_contract::{
     ApiError, ErrorCode,
     accounts::{GetProject, Project, UpdateProject},
 };
+use serde_json::json;
 
 use crate::{
     form::TheirChange,
@@ -21,14 +22,33 @@ struct SettingsPage<'a> {
     their_changes: Vec<TheirChange>,
 }
 
-fn fields(project: &Project) -> [(&'static str, &str); 3] {
-    [("name", &project.name), ("description", &project.description), ("invariants", &project.invariants)]
+/// The fields that are arguments by themselves. The rest make up the harness policy.
+const PLAIN: [&str; 4] = ["name", "description", "invariants", "allow_self_review"];
+
+fn fields(project: &Project) -> [(&'static str, String); 7] {
+    let policy = &project.harness_policy;
+    [
+        ("name", project.name.clone()),
+        ("description", project.description.clone()),
+        ("invariants", project.invariants.clone()),
+        ("allow_self_review", project.allow_self_review.to_string()),
+        ("harnesses", policy.harnesses.join("\n")),
+        ("vendors", policy.vendors.join("\n")),
+        ("local_models_only", policy.local_models_only.to_string()),
+    ]
+}
+
+impl SettingsPage<'_> {
+    fn has_policy(&self) -> bool {
+        let form = &self.visit.form;
+        !form.only(&["harnesses", "vendors"]).is_empty() || form.has("local_models_only", true)
+    }
 }
 
 pub async fn page(mut visit: Visit) -> Reply {
     let shell = Shell::load(&visit, "settings").await?;
     let stored = fields(shell.project.as_ref().ok_or_else(Problem::not_found)?);
-    let their_changes = stored.into_iter().filter_map(|(name, value)| visit.form.offer(name, value)).collect();
+    let their_changes = stored.into_iter().filter_map(|(name, value)| visit.form.offer(name, &value)).collect();
     visit.render(&SettingsPage { visit: &visit, shell: &shell, their_changes })
 }
 
@@ -40,9 +60,24 @@ pub async fn save(visit: Visit) -> Reply {
         let message = "not saved: the settings changed while you were editing them";
         return page(visit.refused(ApiError::new(ErrorCode::Conflict, message, ""))).await;
     }
-    let names: Vec<_> = edited.iter().map(|&(name, _)| name).collect();
-    match visit.submit::<UpdateProject>(visit.form.arguments(&names, &[])).await {
+    let (plain, of_policy): (Vec<_>, Vec<_>) =
+        edited.iter().map(|&(name, _)| name).partition(|name| PLAIN.contains(name));
+    let mut arguments = visit.form.arguments(&plain, &[]);
+    // The policy is replaced whole, so what was not edited is sent as it is stored now.
+    for name in of_policy {
+        let policy = arguments.entry("harness_policy").or_insert_with(|| json!(project.harness_policy));
+        policy[name] = match name {
+            "local_models_only" => json!(visit.form.has(name, true)),
+            _ => json!(visit.form.list(name, '\n')),
+        };
+    }
+    match visit.submit::<UpdateProject>(arguments).await {
         Ok(_) => redirect(&Notice::SAVED.on(&visit.path)),
-        Err(refusal) => page(visit.refused(refusal)).await,
+        Err(mut refusal) => {
+            // The form has the policy's fields beside the others.
+            refusal.message = refusal.message.replacen("`harness_policy.", "`", 1);
+            refusal.field = refusal.field.map(|field| field.trim_start_matches("harness_policy.").to_owned());
+            page(visit.refused(refusal)).await
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! An org's projects, and a new one.
 
 use askama::Template;
-use graphban_contract::accounts::{CreateProject, GetProfile, ListProjects, ProjectSummary};
+use graphban_contract::accounts::{CreateProject, GetProfile, ListProjects, ProjectSummary, UpdateProject};
 use graphban_kernel::Arguments;
 
 use crate::{
     paging::Listing,
     problem::Reply,
-    shell::Shell,
+    shell::{Notice, Shell},
     visit::{Visit, redirect},
 };
 
@@ -24,9 +24,9 @@ struct ProjectsPage<'a> {
 }
 
 /// With nothing to choose from, it goes straight on.
-pub async fn list(mut visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> Reply {
     let shell = Shell::load(&visit, "projects").await?;
-    let projects = Listing::load::<ListProjects>(&mut visit, Arguments::new()).await?;
+    let projects = Listing::fetch::<ListProjects>(&visit, Arguments::new()).await?;
     let onward = |path: String| redirect(&visit.notice.map(|notice| notice.on(&path)).unwrap_or(path));
     match (projects.total, projects.rows.first()) {
         (0, _) if shell.is_admin() => onward(format!("{}/new-project", visit.org_path())),
@@ -42,14 +42,24 @@ struct NewProjectPage<'a> {
     shell: Shell,
 }
 
-pub async fn new_page(visit: Visit) -> Reply {
+pub async fn new_page(mut visit: Visit) -> Reply {
+    visit.form.suggest("allow_self_review", false);
     let shell = Shell::load(&visit, "new-project").await?;
     visit.render(&NewProjectPage { visit: &visit, shell })
 }
 
 pub async fn create(visit: Visit) -> Reply {
-    match visit.create::<CreateProject>(visit.form.arguments(&["name"], &["tag"])).await {
-        Ok(project) => redirect(&format!("{}/connect", visit.path_of_project(&project.tag))),
-        Err(refusal) => new_page(visit.refused(refusal)).await,
+    let project = match visit.create::<CreateProject>(visit.form.arguments(&["name"], &["tag"])).await {
+        Ok(project) => project,
+        Err(refusal) => return new_page(visit.refused(refusal)).await,
+    };
+    let path = visit.path_of_project(&project.tag);
+    // A second call, because agents create projects too and only a person may allow this.
+    if visit.form.has("allow_self_review", true) {
+        let setting = visit.form.with("project_id", project.id).arguments(&["project_id", "allow_self_review"], &[]);
+        if visit.submit::<UpdateProject>(setting).await.is_err() {
+            return redirect(&Notice::STILL_REVIEWED.on(&format!("{path}/settings")));
+        }
     }
+    redirect(&format!("{path}/connect"))
 }

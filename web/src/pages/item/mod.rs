@@ -8,16 +8,16 @@ use std::collections::HashSet;
 
 use askama::Template;
 use graphban_contract::{
-    ItemId, Page, Paging,
+    ItemId, Page, Paging, Time,
     activity::{Activity, GetActivity},
-    work::{Fidelity, Fields, ItemDetails, LinkType, LinkedItem, RelatedRow, RelatedWork, Status},
+    work::{Fidelity, Fields, Independence, Item, ItemDetails, LinkType, LinkedItem, RelatedRow, RelatedWork, Status},
 };
 
 pub use self::{
     actions::{bounce, change, comment, link, unlink},
     editor::{create, edit_page, new_page, save},
 };
-use crate::{form::Form, problem::Reply, shell::Shell, visit::Visit};
+use crate::{form::Form, problem::Reply, shell::Shell, visit::Visit, wording};
 
 const RELATED_ROWS: u32 = 8;
 const ACTIVITY_ROWS: u32 = 10;
@@ -73,6 +73,11 @@ impl ItemPage<'_> {
     }
 }
 
+/// The builder that a bounce reserved it for, and until when.
+pub fn pin(item: &Item) -> Option<(&String, &Time)> {
+    item.reserved_for.as_ref().zip(item.reserved_until.as_ref().filter(|until| !wording::is_past(until)))
+}
+
 /// A template can't name a field that is a keyword.
 fn type_of(linked: &LinkedItem) -> LinkType {
     linked.link.r#type
@@ -81,8 +86,8 @@ fn type_of(linked: &LinkedItem) -> LinkType {
 pub async fn page(mut visit: Visit) -> Reply {
     let id: ItemId = visit.param("item")?;
     visit.path = visit.item_path(&id);
-    let shell = Shell::load(&visit, "").await?;
-    let (mut details, related, activity) = tokio::try_join!(
+    let (shell, mut details, related, activity) = tokio::try_join!(
+        Shell::load(&visit, ""),
         parts::load(&visit, &id),
         visit.run(RelatedWork { id: id.clone(), fields: Fields::Full, paging: Paging::first(RELATED_ROWS) }),
         visit.run(GetActivity { id: Some(id.to_string()), paging: Paging::first(ACTIVITY_ROWS), ..Default::default() }),

@@ -39,6 +39,7 @@ pub async fn show_from(visit: &Visit, shown: &mut ItemDetails, part: &str, offse
         "children" => shown.children = range.children,
         "collisions" => shown.collisions = range.collisions,
         "comments" => shown.comments = range.comments,
+        "attempts" => shown.attempts = range.attempts,
         _ => {}
     }
     Ok(())

@@ -7,12 +7,13 @@ use graphban_contract::{
     work::{BacklogRow, GetBacklog, ItemRow, SearchItems, Status},
 };
 
-use super::{FILTERS, agents, search_arguments};
+use super::{FILTERS, agents, has_items, search_arguments};
 use crate::{form::Form, paging::paged, problem::Reply, shell::Shell, visit::Visit};
 
 /// Cancelled work is only in the list.
 const COLUMNS: [Status; 6] =
     [Status::Backlog, Status::Next, Status::InProgress, Status::Review, Status::Blocked, Status::Done];
+const QUEUED: [Status; 2] = [Status::Backlog, Status::Next];
 const CARDS: u32 = 20;
 /// Past this, asking which items wait is slow, and they would hardly fit in one reply.
 const LONG_QUEUE: i64 = 2_000;
@@ -26,6 +27,7 @@ struct BoardPage<'a> {
     agents: Page<Agent>,
     columns: Vec<Column>,
     waiting: Vec<BacklogRow>,
+    has_items: bool,
 }
 
 struct Column {
@@ -45,11 +47,12 @@ impl BoardPage<'_> {
 pub async fn board(mut visit: Visit) -> Reply {
     visit.prefill(FILTERS);
     let filters = visit.query.only(FILTERS);
-    let shell = Shell::load(&visit, "board").await?;
     let columns = try_join_all(COLUMNS.map(|status| column(&visit, &filters, status)));
-    let (columns, agents, waiting) = tokio::join!(columns, agents(&visit), waiting(&visit, &shell));
-    let (columns, agents, waiting) = (visit.or_show_refusal(columns)?.unwrap_or_default(), agents?, waiting?);
-    visit.render(&BoardPage { visit: &visit, shell, filters, agents, columns, waiting })
+    let (shell, columns, agents) = tokio::join!(Shell::load(&visit, "board"), columns, agents(&visit));
+    let (shell, agents, columns) = (shell?, agents?, visit.or_show_refusal(columns)?.unwrap_or_default());
+    let shows_some = columns.iter().any(|column| column.items.total > 0);
+    let (has_items, waiting) = tokio::try_join!(has_items(&visit, shows_some), waiting(&visit, &filters, &columns))?;
+    visit.render(&BoardPage { visit: &visit, shell, filters, agents, columns, waiting, has_items })
 }
 
 async fn column(visit: &Visit, filters: &Form, status: Status) -> Result<Column, ApiError> {
@@ -58,8 +61,16 @@ async fn column(visit: &Visit, filters: &Form, status: Status) -> Result<Column,
 }
 
 /// The items that wait on others, when one reply holds them all. Marking only some would make the rest look ready.
-async fn waiting(visit: &Visit, shell: &Shell) -> Result<Vec<BacklogRow>, ApiError> {
-    if shell.count(Status::Backlog) + shell.count(Status::Next) > LONG_QUEUE {
+async fn waiting(visit: &Visit, filters: &Form, columns: &[Column]) -> Result<Vec<BacklogRow>, ApiError> {
+    let queued = columns.iter().filter(|column| QUEUED.contains(&column.status));
+    let mut length: i64 = queued.map(|column| column.items.total).sum();
+    // Filtered columns don't tell how long the whole queue is.
+    if !filters.is_empty() && (1..=LONG_QUEUE).contains(&length) {
+        let whole = |status| SearchItems { status: Some(status), paging: Paging::first(1), ..SearchItems::default() };
+        let pages = try_join_all(QUEUED.map(|status| visit.run(whole(status)))).await?;
+        length = pages.iter().map(|page| page.total).sum();
+    }
+    if !(1..=LONG_QUEUE).contains(&length) {
         return Ok(Vec::new());
     }
     let paging = Paging::first(limits::PAGE_ROWS);

@@ -5,7 +5,7 @@ use graphban_contract::{
     work::{BacklogRow, GetBacklog, ItemRow, SearchItems, Status},
 };
 
-use super::{FILTERS, agents, search_arguments};
+use super::{FILTERS, agents, has_items, search_arguments};
 use crate::{form::Form, paging::Listing, problem::Reply, shell::Shell, visit::Visit};
 
 #[derive(Template)]
@@ -17,17 +17,17 @@ struct ListPage<'a> {
     filters: Form,
     agents: Page<Agent>,
     items: Listing<ItemRow>,
+    has_items: bool,
 }
 
 pub async fn list(mut visit: Visit) -> Reply {
     visit.prefill(FILTERS);
     visit.prefill(&["status"]);
-    let section = if visit.form.has("status", Status::Review) { "review" } else { "list" };
-    let shell = Shell::load(&visit, section).await?;
-    let arguments = search_arguments(&visit.form);
-    let items = Listing::load::<SearchItems>(&mut visit, arguments).await?;
-    let agents = agents(&visit).await?;
-    visit.render(&ListPage { visit: &visit, shell, filters: visit.query.only(FILTERS), agents, items })
+    let items = Listing::fetch::<SearchItems>(&visit, search_arguments(&visit.form));
+    let (shell, items, agents) = tokio::join!(Shell::load(&visit, "list"), items, agents(&visit));
+    let (shell, agents, items) = (shell?, agents?, visit.or_show_refusal(items)?.unwrap_or_default());
+    let has_items = has_items(&visit, items.total > 0).await?;
+    visit.render(&ListPage { visit: &visit, shell, filters: visit.query.only(FILTERS), agents, items, has_items })
 }
 
 #[derive(Template)]
@@ -37,12 +37,14 @@ struct QueuePage<'a> {
     shell: Shell,
     agents: Page<Agent>,
     items: Listing<BacklogRow>,
+    has_items: bool,
 }
 
 pub async fn queue(mut visit: Visit) -> Reply {
-    let shell = Shell::load(&visit, "queue").await?;
     let arguments = visit.query.with("fields", "full").arguments(&["fields"], &["ready"]);
-    let items = Listing::load::<GetBacklog>(&mut visit, arguments).await?;
-    let agents = agents(&visit).await?;
-    visit.render(&QueuePage { visit: &visit, shell, agents, items })
+    let items = Listing::fetch::<GetBacklog>(&visit, arguments);
+    let (shell, items, agents) = tokio::join!(Shell::load(&visit, "queue"), items, agents(&visit));
+    let (shell, agents, items) = (shell?, agents?, visit.or_show_refusal(items)?.unwrap_or_default());
+    let has_items = has_items(&visit, items.total > 0).await?;
+    visit.render(&QueuePage { visit: &visit, shell, agents, items, has_items })
 }

@@ -6,6 +6,7 @@ mod lists;
 use graphban_contract::{
     ApiError, Page, Paging,
     fleet::{Agent, AgentState, FleetStatus},
+    work::{SetupProject, Step, StepStatus},
 };
 use graphban_kernel::Arguments;
 use serde_json::json;
@@ -26,6 +27,15 @@ fn search_arguments(filters: &Form) -> Arguments {
     arguments.insert("tags".to_owned(), json!(filters.list("tags", ',')));
     arguments.insert("fields".to_owned(), json!("full"));
     arguments
+}
+
+/// Tells an empty project from filters that match nothing. It asks only when the page has no item to show.
+async fn has_items(visit: &Visit, shows_some: bool) -> Result<bool, ApiError> {
+    if shows_some {
+        return Ok(true);
+    }
+    let checklist = visit.run(SetupProject {}).await?;
+    Ok(checklist.steps.iter().any(|listed| listed.step == Step::FirstItem && listed.status == StepStatus::Done))
 }
 
 /// The first of the agents that are online or hold work.
