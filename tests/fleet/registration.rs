@@ -118,7 +118,9 @@ async fn a_refusal_comes_from_the_role_then_the_arguments_then_the_target_then_i
     let id = world.item(json!({})).await;
     let (worker, reviewer) = (hinted(&world, "worker").await, hinted(&world, "reviewer").await);
     let blank = json!({ "id": "APP-99", "reason": " " });
+    let never_builds = new_key(&world, json!({ "roles": ["reviewer"] })).await;
 
+    update(&never_builds, "APP-99", json!({ "status": "review" })).await.refused("unauthorized");
     worker.call("bounce", blank.clone()).await.refused("unauthorized");
     reviewer.call("bounce", blank).await.refused("validation");
     send_back(&reviewer, "APP-99").await.refused("not_found");

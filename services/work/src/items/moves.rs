@@ -35,8 +35,10 @@ pub async fn require_role(call: &Call, id: &ItemId, to: Status) -> Result<()> {
     let caller = &call.caller;
     match to {
         Status::InProgress => caller.require_role(&[Role::Worker], "claiming"),
-        // An unregistered holder may always hand over. A registered one is a worker, or it would hold nothing.
-        Status::Review if caller.agent.is_some() => caller.require_role(&[Role::Worker], "handing work over"),
+        // A holder may always hand over, and only one on a shared key can hold work without having the role now.
+        Status::Review if caller.agent.is_some() || !caller.ceiling().contains(&Role::Worker) => {
+            caller.require_role(&[Role::Worker], "handing work over")
+        }
         Status::Done => match caller.require_role(&[Role::Reviewer], "marking work done") {
             Err(refusal) => Err(verdicts::or_ask_a_person(call, id, refusal).await),
             passed => passed,
