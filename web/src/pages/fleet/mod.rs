@@ -85,15 +85,20 @@ async fn show(mut visit: Visit, outcome: Option<Outcome>) -> Reply {
     visit.render(&FleetPage { visit: &visit, shell, fleet, roster, waves, allocation, clusters, lane, outcome })
 }
 
-/// Only workers and reviewers are ever given another role, so without them there is nothing to propose.
 async fn fleet_with_allocation(visit: &Visit) -> Result<(Fleet, Option<Allocation>), ApiError> {
-    let fleet = roster::read(visit).await?;
-    let is_online = |role| fleet.by_role.get(&role).is_some_and(|&count| count > 0);
-    let allocation = match is_online(AgentRole::Worker) || is_online(AgentRole::Reviewer) {
-        true => Some(visit.run(ProposeAllocation { paging: Paging::first(limits::PAGE_ROWS) }).await?),
-        false => None,
-    };
+    let mut fleet = roster::stretch(visit, 0).await?;
+    let (agents, allocation) = tokio::try_join!(roster::all_after(visit, &fleet), allocation(visit, &fleet))?;
+    fleet.agents.extend(agents);
     Ok((fleet, allocation))
+}
+
+/// Only workers and reviewers are ever given another role, so without them there is nothing to propose.
+async fn allocation(visit: &Visit, fleet: &Fleet) -> Result<Option<Allocation>, ApiError> {
+    let is_online = |role| fleet.by_role.get(&role).is_some_and(|&count| count > 0);
+    if !is_online(AgentRole::Worker) && !is_online(AgentRole::Reviewer) {
+        return Ok(None);
+    }
+    visit.run(ProposeAllocation { paging: Paging::first(limits::PAGE_ROWS) }).await.map(Some)
 }
 
 /// A call of its own, so that a lane which is refused doesn't take the roster with it.

@@ -75,20 +75,18 @@ impl Roster {
     }
 }
 
-pub async fn read(visit: &Visit) -> Result<Fleet, ApiError> {
-    let mut fleet = stretch(visit, 0).await?;
-    let offsets = (0..MOST_AGENTS.min(fleet.total as u32)).step_by(limits::PAGE_ROWS as usize).skip(1);
-    for later in try_join_all(offsets.map(|offset| stretch(visit, offset))).await? {
-        fleet.agents.extend(later.agents);
-    }
+/// The agents that follow the first stretch.
+pub async fn all_after(visit: &Visit, first: &Fleet) -> Result<Vec<Agent>, ApiError> {
+    let offsets = (0..MOST_AGENTS.min(first.total as u32)).step_by(limits::PAGE_ROWS as usize).skip(1);
+    let later = try_join_all(offsets.map(|offset| stretch(visit, offset))).await?;
     // An agent that goes offline between two calls moves down the list, and is read twice.
-    let mut seen = HashSet::new();
-    fleet.agents.retain(|agent| !agent.registered || seen.insert(agent.key.clone()));
-    Ok(fleet)
+    let mut seen: HashSet<_> = first.agents.iter().map(|agent| agent.key.clone()).collect();
+    let agents = later.into_iter().flat_map(|fleet| fleet.agents);
+    Ok(agents.filter(|agent| !agent.registered || seen.insert(agent.key.clone())).collect())
 }
 
 /// A full page of agents, also when they are too large for one reply.
-async fn stretch(visit: &Visit, offset: u32) -> Result<Fleet, ApiError> {
+pub async fn stretch(visit: &Visit, offset: u32) -> Result<Fleet, ApiError> {
     let after = |read: u32| {
         let paging = Paging { limit: Some(limits::PAGE_ROWS - read), offset: Some(offset + read) };
         visit.run(FleetStatus { lane: None, fields: Fields::Full, paging })
