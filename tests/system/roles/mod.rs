@@ -112,10 +112,10 @@ impl Trial<'_> {
         let missing = filled(&row.arguments, &self.targets.iter().map(nothing).collect());
 
         // A status is an argument, so its gate can't come before the arguments are read. And whoever holds an item
-        // may hand it over or release it, which with no agent_id only the item can tell.
+        // may hand it over or release it, which on a shared key only the item can tell.
         let status = row.arguments["status"].as_str();
-        let may_be_the_holder = (status == Some("review") && !self.caller.is_registered())
-            || (row.tool == "release_item" && matches!(self.caller, Caller::Forgetful(_)));
+        let may_be_the_holder =
+            matches!(self.caller, Caller::Forgetful(_)) && (status == Some("review") || row.tool == "release_item");
         let is_gated_first = !self.caller.may_call(row) && !may_be_the_holder;
 
         if status.is_none() {

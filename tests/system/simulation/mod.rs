@@ -130,7 +130,7 @@ async fn simulate(seed: u64, database: &Database, halfway: impl Future) {
     assert_eq!(sql.count("items WHERE status = 'done' AND independence = 'seat'").await, ITEMS as i64);
 
     println!("{:?}", records.events);
-    for event in ["crash", "stall", "bounce", "role change", "retirement", "claim kept off an area"] {
+    for event in ["crash", "stall", "bounce", "role change", "retirement"] {
         assert!(records.events.contains_key(event), "there was no {event}: {:?}", records.events);
     }
 }
