@@ -153,3 +153,22 @@ async fn it_fits_a_tools_result_with_everything_at_its_limit() {
         assert_eq!(page["shortened"], json!(["collisions", "seats", "measurements"]));
     }
 }
+
+#[tokio::test]
+async fn stuck_agents_can_be_put_first_or_asked_for_alone() {
+    let world = World::new().await;
+    let (worker, planner, refused) =
+        (hinted(&world, "worker").await, hinted(&world, "planner").await, hinted(&world, "worker").await);
+    refused.call("claim_review", json!({})).await.refused("unauthorized");
+    let status = async |arguments: Value| planner.call("fleet_status", arguments).await.ok();
+    let names =
+        |fleet: &Value| list(&fleet["agents"]).iter().map(|agent| text(&agent["key"]).to_owned()).collect::<Vec<_>>();
+
+    let (grouped, stuck) = (status(json!({ "by_group": true })).await, status(json!({ "group": "stuck" })).await);
+
+    assert_eq!(names(&grouped), [refused.name.clone(), planner.name.clone(), worker.name.clone()]);
+    assert_eq!((names(&stuck), &stuck["total"]), (vec![refused.name.clone()], &json!(1)));
+    assert_eq!(stuck["by_group"], json!({ "stuck": 1, "planners": 1, "workers": 1 }));
+    pulse(&refused).await;
+    assert_eq!(status(json!({ "group": "stuck" })).await["total"], 0);
+}

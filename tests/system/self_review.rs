@@ -298,7 +298,7 @@ async fn a_builder_cannot_allow_self_review() {
 
 #[tokio::test]
 async fn with_only_a_child_key_no_operation_helps_even_where_self_review_is_allowed() {
-    for role in ["worker", "reviewer", "planner"] {
+    for role in ["worker", "reviewer", "planner", "all-in-one"] {
         try_route(&[Kind::OnChildKey], async |case| {
             let world = &case.world;
             let settings = format!("/api/projects/{}", world.project);

@@ -25,17 +25,11 @@ impl<T> Default for Listing<T> {
 impl<T> Listing<T> {
     /// Calls `O` with `filters`.
     pub async fn fetch<O: Operation<Output = Page<T>>>(visit: &Visit, filters: Arguments) -> Result<Self, ApiError> {
-        Ok(Self::of_page(visit, visit.submit::<O>(paged(filters, offset_of(visit), ROWS)).await?))
+        Ok(Self::of_page(visit, visit.submit::<O>(as_addressed(visit, filters)).await?))
     }
 
-    /// For a list that the page has put in an order of its own.
-    pub fn of_all(visit: &Visit, rows: Vec<T>) -> Self {
-        let (total, offset) = (rows.len(), offset_of(visit) as usize);
-        let results: Vec<T> = rows.into_iter().skip(offset).take(ROWS as usize).collect();
-        Self::of_page(visit, Page { has_more: offset + results.len() < total, total: total as i64, results })
-    }
-
-    fn of_page(visit: &Visit, page: Page<T>) -> Self {
+    /// For rows that were asked for [`as_addressed`].
+    pub fn of_page(visit: &Visit, page: Page<T>) -> Self {
         let offset = offset_of(visit);
         let address = |offset: u32| visit.query.with("offset", offset).address(&visit.path);
         Self {
@@ -51,6 +45,11 @@ impl<T> Listing<T> {
     pub fn place(&self, index: usize) -> usize {
         self.offset as usize + index
     }
+}
+
+/// Adds the page that the address asks for.
+pub fn as_addressed(visit: &Visit, filters: Arguments) -> Arguments {
+    paged(filters, offset_of(visit), ROWS)
 }
 
 fn offset_of(visit: &Visit) -> u32 {

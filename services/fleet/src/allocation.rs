@@ -14,7 +14,7 @@ const ITEMS_LISTED: usize = 20;
 
 pub async fn propose_allocation(call: &Call, ProposeAllocation { paging }: ProposeAllocation) -> Result<Allocation> {
     let online: Vec<_> =
-        roster::read(call).await?.into_iter().filter(|member| member.is_registered && member.is_active()).collect();
+        roster::read(call).await?.into_iter().filter(|member| member.key.is_none() && member.is_active()).collect();
     let busy: HashSet<_> =
         online.iter().filter(|member| member.live_leases().next().is_some()).map(|member| member.id).collect();
     let agents = agents::load(call, online.iter().map(|member| member.id).collect()).await?;

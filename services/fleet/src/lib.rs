@@ -2,6 +2,7 @@
 //!
 //! Whatever changes an agent or a seat holds the project's lock.
 
+mod agent_rows;
 mod agents;
 mod allocation;
 mod attempts;

@@ -52,7 +52,10 @@ async fn retire(call: &Call, which: Condition) -> Result<Retired> {
     }
 
     let is_online = |agent: &Agent| {
-        Presence::is_online(last_seen.get(&agent.id.0).copied().unwrap_or_default().max(agent.last_call_at), call.now())
+        Presence::is_online(
+            last_seen.get(&agent.id.0).copied().unwrap_or_default().at.max(agent.last_call_at),
+            call.now(),
+        )
     };
     let mut agents_still_running: Vec<String> = retired.into_iter().filter(is_online).map(|agent| agent.name).collect();
     agents_still_running.keep_within(call.reply_bytes());

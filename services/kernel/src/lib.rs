@@ -31,7 +31,7 @@ pub use error::{Error, Result};
 pub use jobs::Job;
 pub use kernel::{Kernel, Settings};
 pub use parking::{Park, Queue};
-pub use presence::{Note, NoteKind, Presence};
+pub use presence::{Note, NoteKind, Presence, Sighting};
 pub use redis_link::RedisLink;
 pub use registry::{Declared, Registry};
 pub use signals::Watch;

@@ -36,10 +36,28 @@ pub struct Note {
     pub at: Time,
 }
 
+/// An agent's last call.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sighting {
+    pub at: Time,
+    pub was_refused: bool,
+}
+
+impl Sighting {
+    /// Milliseconds, and a half more if it was refused.
+    fn to_score(self) -> f64 {
+        self.at.timestamp_millis() as f64 + if self.was_refused { 0.5 } else { 0.0 }
+    }
+
+    fn from_score(score: f64) -> Option<Self> {
+        Some(Self { at: DateTime::from_timestamp_millis(score as i64)?, was_refused: score.fract() > 0.0 })
+    }
+}
+
 /// Agents go by their id, or by their key's if they have not registered.
 #[derive(Default)]
 struct Sightings {
-    calls: HashMap<ProjectId, HashMap<Uuid, Time>>,
+    calls: HashMap<ProjectId, HashMap<Uuid, Sighting>>,
     notes: HashMap<(ProjectId, Uuid, NoteKind), Note>,
 }
 
@@ -64,7 +82,7 @@ fn note_key((project, agent, kind): (ProjectId, Uuid, NoteKind)) -> String {
 /// Redis may be slow, so these commit first and hold no connection while they ask it. Call them before any write.
 impl ProjectUnit {
     /// The last call of each agent seen in the past day. Without Redis, only calls to this pod count.
-    pub async fn last_seen(&self) -> Result<HashMap<Uuid, Time>> {
+    pub async fn last_seen(&self) -> Result<HashMap<Uuid, Sighting>> {
         self.commit().await?;
         Ok(self.kernel.presence().last_seen(self.project.id).await)
     }
@@ -87,25 +105,32 @@ impl Presence {
 
     /// Returns whether the agent was offline until now, as far as this pod knows.
     pub fn note(&self, project: ProjectId, agent: Uuid, now: Time) -> bool {
-        lock(&self.unshared).calls.entry(project).or_default().insert(agent, now);
-        let before = lock(&self.seen_here).calls.entry(project).or_default().insert(agent, now);
-        !before.is_some_and(|before| Self::is_online(before, now))
+        let before = self.see(project, agent, Sighting { at: now, was_refused: false });
+        !before.is_some_and(|before| Self::is_online(before.at, now))
     }
 
-    async fn last_seen(&self, project: ProjectId) -> HashMap<Uuid, Time> {
+    fn see(&self, project: ProjectId, agent: Uuid, sighting: Sighting) -> Option<Sighting> {
+        lock(&self.unshared).calls.entry(project).or_default().insert(agent, sighting);
+        lock(&self.seen_here).calls.entry(project).or_default().insert(agent, sighting)
+    }
+
+    async fn last_seen(&self, project: ProjectId) -> HashMap<Uuid, Sighting> {
         let mut seen = lock(&self.seen_here).calls.get(&project).cloned().unwrap_or_default();
         let Some(redis) = &self.redis else { return seen };
         let shared = redis.run(redis::pipe().zrange_withscores(redis_key(project), 0, -1)).await;
         let (shared,): (Vec<(String, f64)>,) = shared.unwrap_or_default();
-        for (agent, millis) in shared {
-            if let (Ok(agent), Some(at)) = (agent.parse(), DateTime::from_timestamp_millis(millis as i64)) {
-                seen.entry(agent).and_modify(|known| *known = at.max(*known)).or_insert(at);
+        for (agent, score) in shared {
+            if let (Ok(agent), Some(call)) = (agent.parse(), Sighting::from_score(score)) {
+                seen.entry(agent).and_modify(|known| *known = call.max(*known)).or_insert(call);
             }
         }
         seen
     }
 
     pub fn add_note(&self, project: ProjectId, agent: Uuid, kind: NoteKind, mut note: Note) {
+        if kind == NoteKind::Refusal {
+            self.see(project, agent, Sighting { at: note.at, was_refused: true });
+        }
         note.text.keep_within(NOTE_BYTES);
         lock(&self.unshared).notes.insert((project, agent, kind), note.clone());
         lock(&self.seen_here).notes.insert((project, agent, kind), note);
@@ -140,7 +165,7 @@ impl Presence {
         let mut seen = lock(&self.seen_here);
         seen.notes.retain(|_, note| note.at > oldest);
         seen.calls.retain(|_, agents| {
-            agents.retain(|_, at| *at > oldest);
+            agents.retain(|_, call| call.at > oldest);
             !agents.is_empty()
         });
     }
@@ -150,7 +175,7 @@ impl Presence {
         let mut commands = redis::pipe();
         for (project, agents) in calls {
             let key = redis_key(project);
-            let scores: Vec<_> = agents.iter().map(|(agent, at)| (at.timestamp_millis(), agent.to_string())).collect();
+            let scores: Vec<_> = agents.iter().map(|(agent, call)| (call.to_score(), agent.to_string())).collect();
             commands.zadd_multiple(&key, &scores).ignore();
             commands.zrembyscore(&key, 0, (Utc::now() - REMEMBERED_FOR).timestamp_millis()).ignore();
             commands.expire(&key, REMEMBERED_FOR.num_seconds()).ignore();

@@ -110,10 +110,29 @@ pub struct FleetStatus {
     /// Adds this lane's measurements.
     #[schemars(length(min = 1, max = limits::TAG))]
     pub lane: Option<String>,
+    /// Only these agents.
+    pub group: Option<AgentGroup>,
+    /// Order by group, stuck first.
+    #[serde(default)]
+    pub by_group: bool,
     #[serde(default)]
     pub fields: Fields,
     #[serde(flatten)]
     pub paging: Paging,
+}
+
+words! {
+    /// Each agent is in the first that suits it. `gone` is offline or retired.
+    pub enum AgentGroup {
+        Stuck,
+        Planners,
+        Workers,
+        Reviewers,
+        #[serde(rename = "all-in-one")]
+        #[strum(serialize = "all-in-one")]
+        AllInOne,
+        Gone,
+    }
 }
 
 words! {
@@ -133,6 +152,8 @@ pub struct Fleet {
     pub has_more: bool,
     /// Online agents.
     pub by_role: BTreeMap<AgentRole, i64>,
+    /// Every agent, whatever `group` was asked for. Empty groups are left out.
+    pub by_group: BTreeMap<AgentGroup, i64>,
     pub posture: Posture,
     pub in_review: i64,
     /// Those whose two items are both still held, newest first.
@@ -169,7 +190,9 @@ pub struct Agent {
     pub leases: Option<Vec<Lease>>,
     /// Why it is idle or stuck. Null while all is well.
     pub why: Option<String>,
+    /// It will get no further, or holds others up, until someone acts or a lease runs out.
     pub stuck: bool,
+    pub group: AgentGroup,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -96,7 +96,9 @@ fn is_held_by_another(call: &Call, item: &Stored) -> bool {
 }
 
 async fn may_finish_unreviewed(call: &Call, item: &Stored) -> Result<bool> {
-    let is_all_in_one = !call.caller.is_person() && AgentRole::AllInOne.is_within(call.caller.roles());
+    // A child key is what binds an agent that can't be trusted, so it never reviews its own work.
+    let is_all_in_one =
+        call.caller.key().is_some_and(|key| key.seat.is_none()) && AgentRole::AllInOne.is_within(call.caller.roles());
     if !is_all_in_one || item.status.is_closed() || is_held_by_another(call, item) {
         return Ok(false);
     }

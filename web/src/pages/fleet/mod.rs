@@ -6,20 +6,23 @@ mod seats;
 
 use askama::Template;
 use graphban_contract::{
-    AgentRole, ApiError, Paging, Role,
+    AgentRole, ApiError, Page, Paging, Role,
     fleet::{
-        Allocation, Committed, Enrolment, Fleet, FleetStatus, Placement, Posture, ProposeAllocation, Retired, SeatState,
+        Agent, AgentGroup, Allocation, Committed, Enrolment, Fleet, FleetStatus, Placement, Posture, ProposeAllocation,
+        Retired, SeatState,
     },
     limits,
     work::{Clusters, CollisionClusters},
 };
 
 pub use self::actions::{commit, issue_seat, retask, retire_wave, revoke_seat};
-use self::{
-    roster::{Group, Roster},
-    seats::Wave,
+use self::seats::Wave;
+use crate::{
+    paging::{Listing, paged},
+    problem::Reply,
+    shell::Shell,
+    visit::Visit,
 };
-use crate::{paging::paged, problem::Reply, shell::Shell, visit::Visit};
 
 /// The rows of each list beside the roster.
 const LISTED: usize = 8;
@@ -31,7 +34,7 @@ struct FleetPage<'a> {
     shell: Shell,
     /// Without its agents, which the roster has.
     fleet: Fleet,
-    roster: Roster,
+    roster: Listing<Agent>,
     waves: Vec<Wave>,
     allocation: Option<Allocation>,
     clusters: Clusters,
@@ -48,6 +51,11 @@ enum Outcome {
 }
 
 impl FleetPage<'_> {
+    /// In every group, whichever is shown.
+    fn agent_count(&self) -> i64 {
+        self.fleet.by_group.values().sum()
+    }
+
     /// How many seats and waves to list.
     fn most_seats(&self) -> usize {
         if self.visit.query.has("seats", "all") { usize::MAX } else { LISTED }
@@ -81,14 +89,16 @@ async fn show(mut visit: Visit, outcome: Option<Outcome>) -> Reply {
     let (shell, (mut fleet, allocation), clusters) = (shell?, fleet?, clusters?);
     let lane = visit.or_show_refusal(lane)?.flatten();
     let waves = seats::waves(&fleet);
-    let roster = Roster::arrange(&visit, std::mem::take(&mut fleet.agents));
+    let roster = Listing::of_page(
+        &visit,
+        Page { results: std::mem::take(&mut fleet.agents), total: fleet.total, has_more: fleet.has_more },
+    );
     visit.render(&FleetPage { visit: &visit, shell, fleet, roster, waves, allocation, clusters, lane, outcome })
 }
 
 async fn fleet_with_allocation(visit: &Visit) -> Result<(Fleet, Option<Allocation>), ApiError> {
-    let mut fleet = roster::stretch(visit, 0).await?;
-    let (agents, allocation) = tokio::try_join!(roster::all_after(visit, &fleet), allocation(visit, &fleet))?;
-    fleet.agents.extend(agents);
+    let fleet = roster::fetch(visit).await?;
+    let allocation = allocation(visit, &fleet).await?;
     Ok((fleet, allocation))
 }
 
