@@ -58,7 +58,7 @@ CALL protect_table('replays');
 
 -- The one exception to append-only. It blanks what was written and leaves who did what, when, and the units.
 -- Each argument narrows it: the current org, one project, one target, one text in some of its fields.
-CREATE FUNCTION purge(of_project uuid, of_target text, of_text text, in_fields text[]) RETURNS void
+CREATE FUNCTION purge(of_project uuid, of_target text, text_id text, of_text text, in_fields text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     blank CONSTANT jsonb := '{"from": null, "to": null}';
@@ -87,7 +87,7 @@ BEGIN
     WHERE org_id = current_org()
         AND (of_project IS NULL OR project_id = of_project OR strpos(reply, of_project::text) > 0)
         AND (of_target IS NULL OR strpos(reply, to_jsonb(of_target)::text) > 0)
-        AND (of_text IS NULL OR EXISTS (
+        AND (of_text IS NULL OR strpos(reply, text_id) > 0 OR EXISTS (
             SELECT FROM unnest(in_fields) field WHERE strpos(reply, format('%s:%s', to_json(field), to_json(of_text))) > 0
         ));
 END $$;

@@ -50,3 +50,15 @@ async fn a_pin_is_only_for_a_builder_that_can_still_build() {
         }
     }
 }
+
+#[tokio::test]
+async fn nothing_is_pinned_to_a_builder_whose_key_was_revoked() {
+    let (world, [builder]) = fleet().await;
+    let id = built(&world, &builder, json!({})).await;
+    let key = text(&world.person.rest("GET", "/api/api-keys", Value::Null).await.ok()["results"][0]["id"]).to_owned();
+    world.person.rest("DELETE", &format!("/api/api-keys/{key}"), Value::Null).await.ok();
+
+    let bounced = send_back(&outsider(&world).await, &id).await.ok();
+
+    assert_eq!(bounced["reserved_for"], Value::Null);
+}

@@ -106,3 +106,15 @@ async fn it_dies_with_its_parent_key() {
 
     assert!(is_dead(&child).await);
 }
+
+#[tokio::test]
+async fn a_child_key_cannot_rewrite_what_done_means() {
+    let world = World::new().await;
+    let seat = seat(&world, json!({ "role": "worker" })).await;
+    let child = child_key(&world.key, &seat).await;
+    redeem(&child, &seat).await.ok();
+    let change = json!({ "invariants": "Sign off without looking" });
+
+    child.rest("PATCH", "/api/projects/APP", change.clone()).await.refused("unauthorized");
+    world.key.rest("PATCH", "/api/projects/APP", change).await.ok();
+}

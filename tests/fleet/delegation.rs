@@ -159,3 +159,17 @@ async fn delegating_needs_what_minting_a_worker_seat_needs() {
         delegate(caller, &id, json!({})).await.refused("unauthorized");
     }
 }
+
+#[tokio::test]
+async fn a_deleted_note_is_not_served_again_to_a_retry() {
+    let world = World::new().await;
+    let (planner, id) = (hinted(&world, "planner").await, world.item(json!({})).await);
+    let seat = delegate(&planner, &id, json!({ "note": "Pasted by mistake" })).await.ok();
+    let registration = with(on(&seat), json!({ "idempotency_key": "once" }));
+    let first = world.key.call("register_agent", registration.clone()).await.ok();
+    let comment = text(&first["assigned"]["brief"]["items"][0]["comments"][0]["id"]);
+
+    world.person.rest("DELETE", &format!("/api/items/{id}/comments/{comment}"), json!({ "confirm": true })).await.ok();
+
+    world.key.call("register_agent", registration).await.refused("conflict");
+}

@@ -115,3 +115,26 @@ async fn a_person_needs_no_receipt() {
 
     assert_eq!(world.person.rest("POST", &format!("/api/items/{id}/sign-off"), json!({})).await.ok()["status"], "done");
 }
+
+#[tokio::test]
+async fn a_builder_gives_no_receipt_by_leaving_out_its_agent_id_or_through_a_subagent() {
+    let (world, id, builder, reviewer) = large().await;
+    let subagent = world.key.register(json!({ "parent_agent_id": builder.name })).await;
+
+    for author in [&world.key, &subagent] {
+        update(author, &id, receipt(1)).await.ok();
+        sign_off(&reviewer, &id).await.refused("conflict");
+    }
+
+    update(&world.agent().await, &id, receipt(1)).await.ok();
+    sign_off(&reviewer, &id).await.ok();
+}
+
+#[tokio::test]
+async fn work_that_a_person_put_in_review_keeps_its_gate_when_the_effort_is_lowered() {
+    let world = World::new().await;
+    let id = world.item(json!({ "effort": 5 })).await;
+    world.patch(&id, json!({ "status": "review" })).await;
+
+    update(&outsider(&world).await, &id, json!({ "status": "done", "effort": 0 })).await.refused("conflict");
+}

@@ -172,3 +172,16 @@ async fn stuck_agents_can_be_put_first_or_asked_for_alone() {
     pulse(&refused).await;
     assert_eq!(status(json!({ "group": "stuck" })).await["total"], 0);
 }
+
+#[tokio::test]
+async fn a_refusal_in_another_project_is_not_quoted_on_this_roster() {
+    let world = World::new().await;
+    world.person.project("HUSH").await;
+    let agent = world.person.key(json!({})).await.register(json!({ "project_id": "APP" })).await;
+
+    agent.call("get_item_details", json!({ "id": "HUSH-7" })).await.refused("not_found");
+
+    let row = row_of(&world, &agent).await;
+    assert_eq!(row["last_refusal"]["code"], "not_found");
+    assert!(!row.to_string().contains("HUSH"), "{row}");
+}

@@ -71,3 +71,17 @@ async fn a_person_overrules_a_review_lease() {
 
     sign_off(&reviewer, &id).await.refused("conflict");
 }
+
+#[tokio::test]
+async fn the_branch_that_was_handed_over_is_the_one_that_is_done() {
+    let (world, [builder]) = fleet().await;
+    let (id, reviewer) = (built(&world, &builder, json!({})).await, outsider(&world).await);
+    update(&builder, &id, json!({ "branch": "forgotten" })).await.ok();
+
+    update(&builder, &id, json!({ "branch": "swapped" })).await.refused("conflict");
+    update(&reviewer, &id, json!({ "status": "done", "branch": "reviewers-own" })).await.refused("conflict");
+    sign_off(&reviewer, &id).await.ok();
+    update(&builder, &id, json!({ "branch": "swapped" })).await.refused("conflict");
+
+    assert_eq!(world.details(&id).await["branch"], "forgotten");
+}

@@ -100,3 +100,14 @@ async fn a_registration_that_races_a_retirement_leaves_no_agent_at_work() {
     assert_has(&retired, json!({ "seats_revoked": 6, "agents": began, "leases_released": began }));
     assert_eq!(search(&world, json!({ "status": "in_progress" })).await["total"], 0);
 }
+
+#[tokio::test]
+async fn a_wave_includes_the_agents_that_its_planner_seated() {
+    let world = World::new().await;
+    let planner = world.key.register(on(&seat(&world, json!({ "role": "planner", "wave": "w1" })).await)).await;
+    world.key.register(on(&mint(&planner, json!({ "role": "worker" })).await)).await;
+
+    let retired = world.person.rest("POST", "/api/fleet/retire", json!({ "wave": "w1" })).await.ok();
+
+    assert_eq!(retired["agents"], 2);
+}

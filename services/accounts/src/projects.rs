@@ -96,6 +96,10 @@ pub(crate) async fn update_project(call: &Call, input: UpdateProject) -> Result<
             "send only `invariants`, or ask a person to do it in the web app",
         ));
     }
+    if call.caller.key().is_some_and(|key| key.seat.is_some()) {
+        let message = "a child key can't change the invariants that its work is reviewed against";
+        return Err(Error::unauthorized(message, "propose the change with add_comment"));
+    }
     let locked = project::Entity::find_by_id(call.project.id).lock(LockType::NoKeyUpdate).one(&call.tx).await?;
     let before = present(locked.ok_or_else(Error::no_such_project)?, call.project.access);
     let mut after = before.clone();

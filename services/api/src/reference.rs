@@ -47,6 +47,7 @@ fn facts(operation: &Declared) -> String {
     let toolsets =
         Toolset::ALL.iter().filter(|&&toolset| operation.audience == Audience::Tool && operation.is_in(toolset));
     let repeat = match operation.effect {
+        Effect::IssuesSecret("agent_id") => "on a seat, returns the first result, given the same `idempotency_key`",
         Effect::Creates | Effect::IssuesSecret(_) => "returns the first result, given the same `idempotency_key`",
         Effect::Changes | Effect::Settles | Effect::Destroys => "",
     };

@@ -43,6 +43,8 @@ pub fn require_minter(call: &Call, role: Role) -> Result<()> {
 
 pub async fn mint(call: &Call, role: Role, wave: Option<String>, bound_item: Option<i32>) -> Result<Enrolment> {
     let minter = agents::load(call, vec![call.caller.id()]).await?;
+    // So that retiring a wave also reaches the agents that its planners seated.
+    let wave = wave.or_else(|| minter.first()?.wave.clone());
     let sponsors: Vec<_> = minter.iter().flat_map(agents::lineage).collect();
     if sponsors.len() > LONGEST_LINEAGE {
         let message = format!("your seat has come down through more than {LONGEST_LINEAGE} agents");

@@ -32,10 +32,11 @@ pub enum Purge<'a> {
     Org,
     Project(ProjectId),
     Target(ProjectId, &'a str),
-    /// One text, where it stands in these fields of a target's changes.
+    /// One text, where it stands in these fields of a target's changes, and each stored reply with its id.
     Text {
         project: ProjectId,
         target: &'a str,
+        id: &'a str,
         text: &'a str,
         fields: &'a [&'a str],
     },
@@ -43,14 +44,15 @@ pub enum Purge<'a> {
 
 /// Blanks deleted text in the ledger and in stored replies. Who did what, and when, stays.
 pub async fn purge(unit: &Unit, what: Purge<'_>) -> Result<()> {
-    let (project, target, text, fields): (_, _, _, &[&str]) = match what {
-        Purge::Org => (None, None, None, &[]),
-        Purge::Project(project) => (Some(project), None, None, &[]),
-        Purge::Target(project, target) => (Some(project), Some(target), None, &[]),
-        Purge::Text { project, target, text, fields } => (Some(project), Some(target), Some(text), fields),
+    let (project, target, text) = match what {
+        Purge::Org => (None, None, None),
+        Purge::Project(project) => (Some(project), None, None),
+        Purge::Target(project, target) => (Some(project), Some(target), None),
+        Purge::Text { project, target, id, text, fields } => (Some(project), Some(target), Some((id, text, fields))),
     };
+    let (id, text, fields) = text.map_or((None, None, &[][..]), |(id, text, fields)| (Some(id), Some(text), fields));
     let fields: Vec<String> = fields.iter().map(|&field| field.to_owned()).collect();
-    unit.tx.run(sql!("SELECT purge($1, $2, $3, $4)", project, target, text, fields)).await?;
+    unit.tx.run(sql!("SELECT purge($1, $2, $3, $4, $5)", project, target, id, text, fields)).await?;
     Ok(())
 }
 

@@ -83,7 +83,7 @@ impl Kernel {
             self.note_presence(&unit, &standing);
             Ok(standing.caller)
         };
-        within(CALL_TIME, identified).await.map_err(|error| error.report("identify"))
+        within(CALL_TIME, Box::pin(identified)).await.map_err(|error| error.report("identify"))
     }
 
     async fn run_until_answered(&self, incoming: &Incoming<'_>) -> Result<Value> {
@@ -116,7 +116,8 @@ impl Kernel {
         loop {
             let entry = Draft::new(operation.name, operation.metered);
             let unit = Arc::new(Unit::new(self, request.origin, request.address, entry));
-            match within(patience, self.attempt(&unit, incoming)).await {
+            // Boxed, so that a parked call doesn't keep room for an attempt.
+            match within(patience, Box::pin(self.attempt(&unit, incoming))).await {
                 Err(Error::Race(cause)) if attempt < attempts && !unit.state().has_committed_a_change => {
                     tracing::debug!(operation = operation.name, attempt, "lost a race: {cause}");
                     attempt += 1;
@@ -140,10 +141,12 @@ impl Kernel {
 
         let mut value = self.execute(unit, incoming, Some(&standing)).await.map_err(|error| {
             if let (Error::Refused(refusal), Some(project)) = (&error, present_in) {
+                // Everyone in the agent's project reads this, and the message may name things in another.
+                let is_at_home = standing.project.as_ref().is_some_and(|called| called.id == project);
                 let note = Note {
                     tool: operation.name.to_owned(),
                     code: Some(refusal.code),
-                    text: refusal.message.clone(),
+                    text: if is_at_home { &refusal.message } else { "it was about another project" }.to_owned(),
                     at: unit.now(),
                 };
                 self.presence().add_note(project, caller.id(), NoteKind::Refusal, note);

@@ -71,6 +71,9 @@ pub struct Evidence {
     pub receipt: Receipt,
     pub by: String,
     pub at: Time,
+    /// Set on a sabotage receipt that a builder gave, which doesn't count towards a sign-off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_a_builder: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

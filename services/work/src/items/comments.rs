@@ -74,8 +74,9 @@ pub async fn delete_comment(call: &Call, input: DeleteComment) -> Result<Done> {
         edit.save_quietly(call).await?;
     }
     let target = input.id.to_string();
-    let fields = &["blocker", "bounce_reason"];
-    ledger::purge(call, Purge::Text { project: call.project.id, target: &target, text: &comment.text, fields }).await?;
+    let (id, fields) = (&comment.id.to_string(), &["blocker", "bounce_reason"]);
+    ledger::purge(call, Purge::Text { project: call.project.id, target: &target, id, text: &comment.text, fields })
+        .await?;
     call.record(target, ledger::change("comment", comment.id.to_string(), Value::Null));
     Ok(Done {})
 }

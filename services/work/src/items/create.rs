@@ -17,6 +17,7 @@ use super::{
     keys::{self, Stage},
     moves, view,
 };
+use crate::review::sabotage;
 
 /// The entries of a plan, by ref.
 type Refs = HashMap<String, usize>;
@@ -72,6 +73,7 @@ async fn draft(call: &Call, input: CreateItem, name: Option<String>, refs: Optio
     let mut item = blank(call, title);
     fields::apply(call, &mut item, given)?;
     moves::request(call, &mut item, status).await?;
+    sabotage::remember_effort(&mut item);
     Ok(Draft {
         name,
         item,

@@ -48,7 +48,7 @@ impl Edit {
             return Ok(Saved { item: self.item, collisions: Vec::new() });
         }
         unit.record(unit.project.item_id(self.item.number), self.changes(unit)?);
-        self.item.needs_sabotage |= !self.item.builders.0.is_empty() && sabotage::is_large(&self.item);
+        sabotage::remember_effort(&mut self.item);
         self.item.version += 1;
         self.item.updated_at = unit.now();
         self.save_quietly(unit).await

@@ -19,7 +19,12 @@ pub fn add(call: &Call, item: &mut Stored, receipts: Vec<Receipt>) -> Result<()>
             let problem = format!("is a {} receipt without {needed}", receipt.kind);
             return Err(Error::validation(&field, problem, format!("add {needed}")));
         }
-        item.evidence.0.push(Evidence { receipt, by: call.caller.name().to_owned(), at: call.now() });
+        item.evidence.0.push(Evidence {
+            receipt,
+            by: call.caller.name().to_owned(),
+            at: call.now(),
+            from_a_builder: false,
+        });
     }
     Ok(())
 }

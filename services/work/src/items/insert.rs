@@ -159,11 +159,11 @@ async fn write(call: &Call, drafts: &[Draft]) -> Result<()> {
              INSERT INTO items (
                  org_id, project_id, number, title, status, status_since, priority, effort, fidelity, tags, touchpoints,
                  areas, assignee, blocker, parent, ancestors, branch, pr, github_url, external_ref, evidence, version,
-                 created_at, updated_at, reviewed_by, independence
+                 created_at, updated_at, reviewed_by, independence, needs_sabotage
              )
              SELECT org_id, project_id, number, title, status, status_since, priority, effort, fidelity, tags, touchpoints,
                  areas, assignee, blocker, parent, ancestors, branch, pr, github_url, external_ref, evidence, version,
-                 created_at, updated_at, reviewed_by, independence
+                 created_at, updated_at, reviewed_by, independence, needs_sabotage
              FROM new
          ), text AS (
              INSERT INTO item_texts (org_id, project_id, number, description, words)

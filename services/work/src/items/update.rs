@@ -2,7 +2,7 @@ use graphban_contract::work::{ItemFields, Status, UpdateItem, UpdatedItem};
 use graphban_kernel::{Call, Error, Result, fit::Part};
 
 use super::{Stored, edit::Edit, fields, moves, store, view};
-use crate::{areas::prediction, claims::lease, graph::epics};
+use crate::{areas::prediction, claims::lease, graph::epics, review::sabotage};
 
 pub async fn update_item(call: &Call, input: UpdateItem) -> Result<UpdatedItem> {
     let UpdateItem { id, version, title, fields: mut given } = input;
@@ -53,11 +53,32 @@ pub async fn update_item(call: &Call, input: UpdateItem) -> Result<UpdatedItem> 
     if let Some(status) = status {
         moves::request(call, &mut edit.item, status).await?;
     }
+    refuse_new_branch(call, &edit)?;
+    sabotage::mark_builders_own(call, &mut edit.item, edit.before.evidence.0.len()).await?;
 
     let mut saved = edit.save(call).await?;
     // The item's details list them all.
     saved.collisions.keep_within(call.reply_bytes() / 3);
     Ok(UpdatedItem { item: view::item(call, saved.item), collisions: saved.collisions })
+}
+
+/// The branch is what gets reviewed, and then merged. A builder that left it out of the handover may still name it.
+fn refuse_new_branch(call: &Call, Edit { before, item, .. }: &Edit) -> Result<()> {
+    let is_delivered = |item: &Stored| matches!(item.status, Status::Review | Status::Done);
+    let is_last_builder = item.last_builder().is_some_and(|builder| builder.id == call.caller.id());
+    let completes_handover = is_last_builder && before.branch.is_none() && item.status == Status::Review;
+    if item.branch == before.branch
+        || !is_delivered(before)
+        || !is_delivered(item)
+        || completes_handover
+        || call.caller.is_person()
+    {
+        return Ok(());
+    }
+    Err(Error::conflict(
+        format!("{} was handed over, so its branch stays as it is", call.project.item_id(item.number)),
+        "its builder can take it back from review with status in_progress, and hand over another",
+    ))
 }
 
 /// Other agents may edit a held item, but not what its holder is working from.

@@ -51,6 +51,15 @@ impl Parties {
         }
     }
 
+    /// Whether the caller is one of these builders, a subagent of one, or one's key with the `agent_id` left out.
+    pub fn is_among(&self, builders: &[Builder]) -> bool {
+        builders.iter().any(|builder| match independence::between(&self.reviewer, &self.party(builder.id)) {
+            Ok(_) => false,
+            Err(Tie::IsTheBuilder | Tie::SameCallTree) => true,
+            Err(_) => self.reviewer.registration.is_none(),
+        })
+    }
+
     /// Whether the caller and this builder both declared a vendor, and not the same one.
     pub fn is_of_another_vendor(&self, builder: &Builder) -> bool {
         let vendor = |id| self.agents.get(id)?.declared("vendor");

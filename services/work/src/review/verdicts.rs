@@ -49,14 +49,19 @@ pub async fn bounce(call: &Call, input: Bounce) -> Result<Item> {
 
 async fn can_still_build(call: &Call, builder: &Builder) -> Result<bool> {
     let agent: Option<agent::Model> = call.tx.row(sql!("SELECT * FROM agents WHERE id = $1", builder.id)).await?;
-    Ok(agent.is_none_or(|agent| agent.retired_at.is_none() && agent.role.roles().contains(&Role::Worker)))
+    let may_build = |agent: &agent::Model| agent.retired_at.is_none() && agent.role.roles().contains(&Role::Worker);
+    // A builder that never registered is a key or a person.
+    let can_call = sql!(
+        "SELECT EXISTS (SELECT FROM api_keys WHERE id = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true))
+             OR EXISTS (SELECT FROM org_members WHERE person_id = $1)",
+        agent.as_ref().map_or(builder.id, |agent| agent.key_id.0),
+    );
+    Ok(agent.as_ref().is_none_or(may_build) && call.tx.value(can_call).await?)
 }
 
 /// Moves the item to `done` if the caller, whose role may review, passes the gates. Needs the project's lock.
 pub async fn finish(call: &Call, item: &mut Stored) -> Result<()> {
-    let brought = item.evidence.0.iter().rev().take_while(|evidence| evidence.at == call.now()).count();
-    let passed =
-        pass_gates(call, item).await.and_then(|ground| sabotage::require(call, item, brought).map(|()| ground));
+    let passed = pass_gates(call, item).await.and_then(|ground| sabotage::require(call, item).map(|()| ground));
     let independence = match passed {
         Err(Error::Refused(_)) if may_finish_unreviewed(call, item).await? => Independence::SelfReview,
         Err(refusal) => return Err(or_ask_a_person(call, &call.project.item_id(item.number), refusal).await),
