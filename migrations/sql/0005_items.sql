@@ -38,6 +38,8 @@ CREATE TABLE items (
     built_by text,
     reviewed_by text,
     independence text,
+    -- It has, or has had, a link, a child or a comment. Most items' details then need look for none.
+    has_relatives boolean NOT NULL DEFAULT false,
     -- It has been delegated, or a run on it was reported.
     has_runs boolean NOT NULL DEFAULT false,
     -- Its effort has been 3 or more since its first claim.
@@ -218,6 +220,53 @@ CREATE TABLE comments (
     PRIMARY KEY (org_id, project_id, number, at, id),
     FOREIGN KEY (org_id, project_id, number) REFERENCES items ON DELETE CASCADE
 );
+
+-- Its arguments name the new row's columns that hold an item's number.
+CREATE FUNCTION mark_relatives() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    added CONSTANT jsonb := to_jsonb(NEW);
+BEGIN
+    UPDATE graphban.items SET has_relatives = true
+    WHERE org_id = NEW.org_id AND project_id = NEW.project_id AND NOT has_relatives
+        AND number = ANY (ARRAY[(added ->> TG_ARGV[0])::integer, (added ->> TG_ARGV[1])::integer]);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER mark_relatives AFTER INSERT ON item_links FOR EACH ROW EXECUTE FUNCTION mark_relatives('a', 'b');
+CREATE TRIGGER mark_relatives AFTER INSERT ON comments FOR EACH ROW EXECUTE FUNCTION mark_relatives('number');
+CREATE TRIGGER mark_relatives AFTER INSERT OR UPDATE OF parent ON items
+    FOR EACH ROW WHEN (NEW.parent IS NOT NULL) EXECUTE FUNCTION mark_relatives('parent');
+
+-- An item's links, children and comments, a page of each.
+CREATE FUNCTION relatives_of(project uuid, item integer, id_prefix text, skip bigint, most bigint, comment_length integer)
+RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN json_build_object(
+        'links', ARRAY(
+            SELECT (
+                SELECT json_build_object(
+                    'id', l.id, 'a', id_prefix || l.a, 'b', id_prefix || l.b, 'type', l.type, 'reason', l.reason,
+                    'other', id_prefix || number, 'title', title, 'status', status
+                )
+                FROM items WHERE project_id = project AND number = l.other
+            )
+            FROM (
+                SELECT * FROM link_ends WHERE project_id = project AND number = item ORDER BY id OFFSET skip LIMIT most
+            ) l
+        ),
+        'children', ARRAY(
+            SELECT json_build_object('id', id_prefix || number, 'title', title, 'status', status)
+            FROM (SELECT * FROM items WHERE project_id = project AND parent = item OFFSET 0) child
+            ORDER BY number OFFSET skip LIMIT most
+        ),
+        'comments', ARRAY(
+            SELECT json_build_object(
+                'id', id, 'author', author, 'at', at,
+                'text', left(text, comment_length), 'shortened', length(text) > comment_length
+            )
+            FROM comments WHERE project_id = project AND number = item ORDER BY at, id OFFSET skip LIMIT most
+        )
+    );
+END $$;
 
 -- Two held items whose areas came to conflict. Once per pair.
 CREATE TABLE collisions (

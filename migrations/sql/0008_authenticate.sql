@@ -10,7 +10,7 @@ CREATE FUNCTION authenticate(
     OUT key_expired boolean, OUT key_revoked boolean, OUT key_seat uuid, OUT key_is_shared boolean,
     OUT agent json,
     OUT project_id uuid, OUT project_tag text, OUT access text,
-    OUT has_leases_due boolean
+    OUT has_leases_due boolean, OUT key_use_noted boolean
 ) LANGUAGE plpgsql AS $$
 #variable_conflict use_variable
 DECLARE
@@ -53,6 +53,7 @@ BEGIN
         UPDATE api_keys SET last_used_at = now WHERE ctid = (
             SELECT k.ctid FROM api_keys k WHERE k.secret_hash = key_hash FOR NO KEY UPDATE SKIP LOCKED
         );
+        key_use_noted := true;
     END IF;
 
     IF is_child_key THEN

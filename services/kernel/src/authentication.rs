@@ -50,6 +50,8 @@ pub(crate) struct Standing {
     pub caller: Caller,
     pub project: Option<Project>,
     pub has_leases_due: bool,
+    /// Authenticating wrote the key's last use.
+    pub key_use_noted: bool,
 }
 
 /// A row of the `authenticate` SQL function.
@@ -74,6 +76,7 @@ struct Facts {
     project_tag: Option<String>,
     access: Option<Right>,
     has_leases_due: Option<bool>,
+    key_use_noted: Option<bool>,
 }
 
 const KEY_HINT: &str = "send an API key from the web app's Keys page as `Authorization: Bearer gb_sk_…`";
@@ -171,6 +174,7 @@ pub(crate) async fn authenticate(unit: &Unit, credential: &Credential, names: &N
         caller: Caller { org, org_role, person, handle, proof, agent },
         project,
         has_leases_due: facts.has_leases_due == Some(true),
+        key_use_noted: facts.key_use_noted == Some(true),
     })
 }
 

@@ -13,6 +13,11 @@ use crate::{Agent, Error, Result, Unit};
 /// The most that a directive's reason takes as JSON, where a character may need six bytes.
 pub(crate) const REASON_BYTES: usize = 6 * limits::TITLE;
 
+/// Whether [`take`] has anything to write.
+pub(crate) fn is_due(unit: &Unit, agent: &Agent) -> bool {
+    agent.has_directive || unit.now() - agent.last_call_at >= TimeDelta::minutes(1)
+}
+
 /// Notes the agent's call in Postgres, at most once a minute, and takes the directive that it is due.
 /// This comes last in a call, because the agent's row must be locked after the project and its items.
 pub(crate) async fn take(unit: &Unit, agent: &Agent) -> Result<Option<Value>> {
@@ -21,7 +26,7 @@ pub(crate) async fn take(unit: &Unit, agent: &Agent) -> Result<Option<Value>> {
         let expired = Directive { r#type: DirectiveType::SessionExpired, role: agent.role, reason: None, next };
         return Ok(Some(serde_json::to_value(expired)?));
     }
-    if !agent.has_directive && unit.now() - agent.last_call_at < TimeDelta::minutes(1) {
+    if !is_due(unit, agent) {
         return Ok(None);
     }
     // The lock makes a racing call of the same agent read the directive as already gone.

@@ -154,7 +154,8 @@ impl Kernel {
             caller.agent.iter().fold(error, directives::mention)
         })?;
         let is_settled = unit.state().is_settled();
-        let directive = match self.finish(unit, caller).await {
+        let only_read = operation.access.is_read_only() && !standing.has_leases_due && !standing.key_use_noted;
+        let directive = match self.finish(unit, caller, only_read).await {
             // What the handler has committed must be reported. A directive keeps until the next call.
             Err(_) if is_settled => None,
             finished => finished?,
@@ -218,12 +219,17 @@ impl Kernel {
     }
 
     /// Commits, and returns the directive that rides on the reply.
-    async fn finish(&self, unit: &Unit, caller: &Caller) -> Result<Option<Value>> {
+    async fn finish(&self, unit: &Unit, caller: &Caller, only_read: bool) -> Result<Option<Value>> {
         let directive = match &caller.agent {
             Some(agent) => directives::take(unit, agent).await?,
             None => None,
         };
-        unit.commit().await?;
+        if only_read && caller.agent.iter().all(|agent| !directives::is_due(unit, agent)) {
+            // With nothing to keep, the transaction ends on the connection's way back to the pool, saving a round trip.
+            unit.tx.roll_back().await;
+        } else {
+            unit.commit().await?;
+        }
         Ok(directive)
     }
 

@@ -31,10 +31,15 @@ struct Loaded {
 #[derive(Deserialize)]
 struct Lists {
     blocked_by: Vec<ItemId>,
+    relatives: Option<Relatives>,
+    runs: Option<Runs>,
+}
+
+#[derive(Default, Deserialize)]
+struct Relatives {
     links: Vec<LinkedItem>,
     children: Vec<ItemSummary>,
     comments: Vec<Comment>,
-    runs: Option<Runs>,
 }
 
 /// What only an item that agents have worked on has.
@@ -84,29 +89,7 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
              (SELECT description FROM item_texts WHERE project_id = $1 AND number = $2),
              json_build_object(
                  'blocked_by', CASE WHEN i.waiting THEN blockers_of($1, $2, i.ancestors, $3, $4, $5) ELSE '{}' END,
-                 'links', ARRAY(
-                     SELECT (
-                         SELECT json_build_object(
-                             'id', l.id, 'a', $3 || l.a, 'b', $3 || l.b, 'type', l.type, 'reason', l.reason,
-                             'other', $3 || number, 'title', title, 'status', status
-                         )
-                         FROM items WHERE project_id = $1 AND number = l.other
-                     )
-                     FROM (
-                         SELECT * FROM link_ends WHERE project_id = $1 AND number = $2 ORDER BY id OFFSET $4 LIMIT $5
-                     ) l
-                 ),
-                 'children', ARRAY(
-                     SELECT json_build_object('id', $3 || number, 'title', title, 'status', status)
-                     FROM (SELECT * FROM items WHERE project_id = $1 AND parent = $2 OFFSET 0) child
-                     ORDER BY number OFFSET $4 LIMIT $5
-                 ),
-                 'comments', ARRAY(
-                     SELECT json_build_object(
-                         'id', id, 'author', author, 'at', at, 'text', left(text, $6), 'shortened', length(text) > $6
-                     )
-                     FROM comments WHERE project_id = $1 AND number = $2 ORDER BY at, id OFFSET $4 LIMIT $5
-                 ),
+                 'relatives', CASE WHEN i.has_relatives THEN relatives_of($1, $2, $3, $4, $5, $6) END,
                  'runs', CASE WHEN i.has_runs OR i.builders <> '[]' THEN runs_of($1, $2, $3, $4, $5) END
              )::text AS lists
          FROM items i WHERE i.project_id = $1 AND i.number = $2",
@@ -119,18 +102,18 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
     );
     let Loaded { mut item, description, lists } = call.tx.row(select).await?.ok_or_else(|| Error::no_such_item(id))?;
     let mut lists: Lists = serde_json::from_str(&lists)?;
+    let (mut relatives, mut runs) = (lists.relatives.unwrap_or_default(), lists.runs.unwrap_or_default());
     // The statement counts characters, and one may take six bytes.
     let comment_bytes = view::ENTRY_BYTES.max(call.reply_bytes() / 4);
-    for comment in lists.comments.iter_mut().filter(|comment| fit::json_bytes(&comment.text) > comment_bytes) {
+    for comment in relatives.comments.iter_mut().filter(|comment| fit::json_bytes(&comment.text) > comment_bytes) {
         comment.text.keep_within(comment_bytes);
         comment.shortened = true;
     }
-    let mut runs = lists.runs.unwrap_or_default();
     let go_on = [
         cap(&mut lists.blocked_by),
-        cap(&mut lists.links),
-        cap(&mut lists.children),
-        cap(&mut lists.comments),
+        cap(&mut relatives.links),
+        cap(&mut relatives.children),
+        cap(&mut relatives.comments),
         cap(&mut runs.collisions),
         cap(&mut runs.attempts),
     ];
@@ -142,9 +125,9 @@ async fn load(call: &Call, id: &ItemId, offset: usize) -> Result<(ItemDetails, V
         areas_unknown: item.areas.is_empty(),
         areas: std::mem::take(&mut item.areas),
         builders: item.builders.0.drain(..).map(|builder| builder.name).collect(),
-        links: lists.links,
-        children: lists.children,
-        comments: lists.comments,
+        links: relatives.links,
+        children: relatives.children,
+        comments: relatives.comments,
         collisions: runs.collisions,
         delegation: runs.delegation,
         attempts: runs.attempts,
